@@ -1,6 +1,7 @@
 """The same relaxations in other tools. Each function goes from sympy expressions to a lower bound."""
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import cvxpy as cp
 import numpy as np
@@ -111,3 +112,33 @@ def blocked_rosenbrock(count: int) -> float:
     grams, bound = [cp.Variable((6, 6), PSD=True) for _ in range(count - 1)], cp.Variable()
     squares = matrix @ cp.hstack([cp.vec(gram, order="C") for gram in grams])
     return cp.Problem(cp.Maximize(bound), [squares + bound * np.eye(1, len(rows))[0] == target]).solve("CLARABEL")
+
+
+def by_cvxpy(problem: Problem, solver: str, *, bound: bool = True) -> float:
+    """The dense relaxation as one sparse system in cvxpy, or with no `bound`, only whether there are squares."""
+    count, rows = len(problem.variables), {(): 0}
+
+    def terms_of(expression):
+        terms = sympy.ring(problem.variables, sympy.QQ)[0](expression).terms()
+        return [(tuple(v for v, power in enumerate(powers) for _ in range(power)), float(c)) for powers, c in terms]
+
+    def basis(degree):
+        return [m for k in range(degree + 1) for m in combinations_with_replacement(range(count), k)]
+
+    def times(terms, monomials):
+        """The entries of the matrix whose columns are the polynomial times each monomial."""
+        places = [rows.setdefault(tuple(sorted(m + term)), len(rows)) for m in monomials for term, _ in terms]
+        return np.tile([c for _, c in terms], len(monomials)), (places, np.arange(len(places)) // len(terms))
+
+    floor = cp.Variable(1)
+    parts = [(times(terms_of(problem.objective), [()]), -np.ones(1)), (times([((), float(bound))], [()]), floor)]
+    for terms in map(terms_of, (1, *problem.inequalities)):
+        half = basis(problem.order - (max(len(m) for m, _ in terms) + 1) // 2)
+        gram = cp.Variable((len(half), len(half)), PSD=True)
+        parts.append((times(terms, [a + b for a in half for b in half]), cp.vec(gram, order="C")))
+    for terms in map(terms_of, problem.equalities):
+        free = basis(2 * problem.order - max(len(m) for m, _ in terms))
+        parts.append((times(terms, free), cp.Variable(len(free))))
+    total = sum(scipy.sparse.csc_array(entries, (len(rows), vector.size)) @ vector for entries, vector in parts)
+    options = {"eps": 1e-6} if solver == "SCS" else {}  # what our bounds reach; its default leaves 1e-4
+    return cp.Problem(cp.Maximize(floor * bound), [total == 0]).solve(solver, **options)

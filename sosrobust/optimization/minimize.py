@@ -17,7 +17,7 @@ from sosrobust.errors import InputError
 from sosrobust.optimization.bounds import minimizers_of, solve_bound
 from sosrobust.polynomials.symbolic import as_sympy, symbols_in
 from sosrobust.relaxations.conic import Status
-from sosrobust.relaxations.layout import LARGE_SIDE, cliques_of, dense_side
+from sosrobust.relaxations.layout import dense_side, in_small_cliques
 from sosrobust.relaxations.program import SOSProgram, constraint_sides
 from sosrobust.relaxations.pseudoexpectation import Pseudoexpectation
 from sosrobust.relaxations.statement import Cone, Requirement, Sparsity
@@ -96,7 +96,7 @@ def minimize(
     >>> result.certificate.claim.bound, result.minimizers.round(6).tolist()
     (Fraction(-6, 1), [[-1.0], [3.0]])
     """
-    effort, objective = Effort.of(solver, accuracy, time_limit), as_sympy(polynomial)
+    effort, objective = Effort.of(solver, accuracy, time_limit, prove), as_sympy(polynomial)
     if not isinstance(objective, sympy.Expr | sympy.Poly) or objective.is_Matrix:
         raise InputError(f"{objective!s:.80} is not a polynomial.")
     above, zero = constraint_sides(inequalities, "inequalities"), constraint_sides(equalities, "equalities")
@@ -107,7 +107,7 @@ def minimize(
     best = _at_order(program, requirement, effort, prove)
     for _ in range(EXTRA_ORDERS if order is None and requirement.domain else 0):
         requirement = replace(requirement, order=requirement.order + 1)
-        is_settled = best.extraction is Extraction.FLAT or best.lower == np.inf
+        is_settled = best.extraction in (Extraction.FLAT, Extraction.LEVEL) or best.lower == np.inf
         if is_settled or dense_side(requirement) > SMALL_SIDE or effort.is_spent:
             break
         higher = _at_order(program, requirement, effort, prove)
@@ -116,24 +116,23 @@ def minimize(
 
 
 def _at_order(program: SOSProgram, requirement: Requirement, effort: Effort, prove: bool) -> Minimum:
-    """At a middling size try cliques first: a sparse bound that is attained is also the dense one."""
-    if requirement.sparsity is Sparsity.AUTO and SMALL_SIDE < dense_side(requirement) <= LARGE_SIDE:
-        sparse = replace(requirement, sparsity=Sparsity.CORRELATIVE)
-        if 2 * max(map(len, cliques_of(sparse))) <= len(program.variables):
-            found = _bound(program, sparse, effort, prove)
-            if found.extraction is Extraction.FLAT:
-                return found
+    """Try small cliques first: their bound, if it is attained, is also that of the larger relaxation."""
+    if (sparse := in_small_cliques(requirement, SMALL_SIDE)) is not None:
+        found = _bound(program, sparse, effort, prove)
+        if len(found.minimizers) or found.extraction is Extraction.TOO_MANY or effort.is_spent:
+            return found
     return _bound(program, requirement, effort, prove)
 
 
 def _bound(source: SOSProgram, requirement: Requirement, effort: Effort, prove: bool) -> Minimum:
-    solution = solve_bound(source.bounding(requirement), effort, prove)
+    program = source.bounding(requirement)
+    solution = solve_bound(program, effort, prove)
     (constraint,), certificate = solution.constraints, _bound_certificate(solution)
     exact = solution.attempt.unknowns
     has_bound = solution.has_point and (solution.is_proved or solution.attempt.error <= USELESS_ERROR)
     lower = solution.value if has_bound or solution.status is Status.UNBOUNDED else -np.inf
     nothing = Minimizers(np.empty((0, len(source.variables))), Extraction.NO_MOMENTS)
-    found = minimizers_of(solution) if has_bound else nothing
+    found = minimizers_of(program, solution, effort) if has_bound else nothing
     result = Minimum(
         lower=_rounded_down(to_fraction(exact[0])) if certificate and exact else lower,
         minimizers=read_only(found.points),

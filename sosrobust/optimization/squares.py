@@ -11,11 +11,12 @@ from sosrobust.certificates.document import Certificate
 from sosrobust.polynomials.sparse import degree_of, evaluate
 from sosrobust.polynomials.symbolic import as_sympy, symbols_in
 from sosrobust.relaxations.conic import Status
+from sosrobust.relaxations.layout import in_small_cliques
 from sosrobust.relaxations.program import SOSProgram
 from sosrobust.relaxations.pseudoexpectation import PointMass, Pseudoexpectation
 from sosrobust.relaxations.statement import Cone, Sparsity
 from sosrobust.rounding.descent import local_minima
-from sosrobust.solvers.conic.dispatch import Effort
+from sosrobust.solvers.conic.dispatch import SMALL_SIDE, Effort
 from sosrobust.solvers.exact.witnesses import point_refutation, refutation
 from sosrobust.solvers.programs import solve_program
 from sosrobust.solvers.solution import SOSSolution
@@ -81,21 +82,29 @@ def sum_of_squares(
     >>> motzkin.is_sos, bool(sr.verify(motzkin.certificate))
     (False, True)
     """
-    effort = Effort.of(solver, accuracy, time_limit)
+    effort = Effort.of(solver, accuracy, time_limit, prove)
     program = SOSProgram(symbols_in([polynomial]) if variables is None else variables)
     constraint = program.require_sos(as_sympy(polynomial), cone=cone, sparsity=sparsity, term_order=term_order)
-    solution = solve_program(program, effort, prove=prove)
+    wants_proof = prove and program.is_rational
+    if (sparse := in_small_cliques(constraint.requirement, SMALL_SIDE)) is not None:
+        answer = _answer(program.stating(sparse), effort, prove)
+        if answer.certificate or (answer.is_sos and not wants_proof):
+            return answer
+    return _answer(program, effort, prove)
 
+
+def _answer(program: SOSProgram, effort: Effort, prove: bool) -> SOSAnswer:
+    (constraint,), solution = program.constraints, solve_program(program, effort, prove=prove)
     if solution.is_proved:
         return SOSAnswer(True, "proved", solution.certificate(constraint), None, solution)
     wants_proof = prove and program.is_rational
     why = "no rational proof was found" if wants_proof else "no proof was sought"
     why = why if program.is_rational else "a coefficient is irrational"
-    is_complete = cone == Cone.SOS and solution.reductions(constraint).sparsity is Sparsity.DENSE
+    is_complete = constraint.requirement.cone is Cone.SOS and solution.reductions(constraint).sparsity is Sparsity.DENSE
     is_refuted = is_complete and solution.status is Status.INFEASIBLE
     if wants_proof and is_refuted and (answer := _refuted_by_moments(solution)) is not None:
         return answer
-    if wants_proof and (answer := _refuted_by_point(solution)) is not None:
+    if wants_proof and not effort.is_over and (answer := _refuted_by_point(solution)) is not None:
         return answer
     if is_refuted:
         return SOSAnswer(False, f"numerical: {why}", None, _ray(solution), solution)

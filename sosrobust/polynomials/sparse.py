@@ -22,6 +22,11 @@ MAX_MONOMIALS = 10_000
 ONE = fmpq(1)
 
 
+def as_exact(number: fmpq | float) -> fmpq:
+    """A float's exact value."""
+    return fmpq(*number.as_integer_ratio()) if isinstance(number, float) else fmpq(number)
+
+
 def degree_of(monomials: Iterable[Monomial]) -> int:
     """The total degree, taken as 0 for the zero polynomial."""
     return max(map(len, monomials), default=0)

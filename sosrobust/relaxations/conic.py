@@ -45,6 +45,15 @@ def unfolding(side: int) -> tuple[Integers, Floats]:
     return read_only(places), read_only(np.where(np.eye(side, dtype=bool), 1, np.sqrt(0.5)))
 
 
+def unit_rows(matrix: Any) -> tuple[Any, Floats]:
+    """A sparse matrix by columns with its rows scaled to length 1, and the factors. An empty row's factor is 1."""
+    matrix = matrix.tocsc(copy=True)
+    lengths = np.sqrt(np.bincount(matrix.indices, matrix.data**2, matrix.shape[0]))
+    scale = 1 / np.where(lengths > 0, lengths, 1)
+    matrix.data *= scale[matrix.indices]
+    return matrix, scale
+
+
 @dataclass(frozen=True)
 class Cones:
     """A vector's layout: free entries, then the upper triangle of each PSD block, with off-diagonals times √2."""

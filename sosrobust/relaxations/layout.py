@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, combinations_with_replacement
 from math import comb
 
@@ -46,7 +46,7 @@ class Layout:
 
 def lay_out(requirement: Requirement, dimension: int) -> Layout:
     """Apply every reduction that needs only the supports."""
-    quotient, cliques = Quotient(requirement.equalities), cliques_of(requirement)
+    quotient, cliques = Quotient(requirement.equalities), _cliques(requirement)
     # An equality may change sign as a whole.
     ratios = (monomial + next(iter(equality)) for equality in requirement.equalities for monomial in equality)
     invariant = requirement.support.union(*requirement.inequalities, ratios)
@@ -71,18 +71,29 @@ def lay_out(requirement: Requirement, dimension: int) -> Layout:
 
 def dense_side(requirement: Requirement) -> int:
     """The side of the main Gram matrix before any reduction."""
-    variables = variables_of(requirement.support.union(*requirement.domain)).difference(requirement.directions)
-    return comb(len(variables) + requirement.order, requirement.order) * max(len(requirement.directions), 1)
+    count = len(requirement.variables)
+    return comb(count + requirement.order, requirement.order) * max(len(requirement.directions), 1)
 
 
-def cliques_of(requirement: Requirement) -> list[tuple[int, ...]]:
+def in_small_cliques(requirement: Requirement, small_side: int) -> Requirement | None:
+    """The requirement cut into cliques of at most half the variables, if it is not small and would not be cut anyway.
+
+    Term sparsity alone is slow on such a problem, since it links the squares of all variables into one block.
+    """
+    side, by_terms = dense_side(requirement), requirement.sparsity is Sparsity.TERM
+    if side <= small_side or not (by_terms or (requirement.sparsity is Sparsity.AUTO and side <= LARGE_SIDE)):
+        return None
+    sparse = replace(requirement, sparsity=Sparsity.BOTH if by_terms else Sparsity.CORRELATIVE)
+    return sparse if 2 * max(map(len, _cliques(sparse))) <= len(requirement.variables) else None
+
+
+def _cliques(requirement: Requirement) -> list[tuple[int, ...]]:
     """The sets of variables that get a Gram matrix each."""
-    extra = set(requirement.directions)
-    everything = tuple(sorted(variables_of(requirement.support.union(*requirement.domain)) - extra))
+    everything = requirement.variables
     automatic = requirement.sparsity is Sparsity.AUTO
     if requirement.sparsity in (Sparsity.DENSE, Sparsity.TERM) or (automatic and dense_side(requirement) <= LARGE_SIDE):
         return [everything]
-    groups = {monomial[: -2 if extra else None] for monomial in requirement.support}
+    groups = {monomial[: -2 if requirement.directions else None] for monomial in requirement.support}
     cliques = chordal_cliques([*groups, *map(variables_of, requirement.domain)])
 
     def entries(clique: tuple[int, ...]) -> int:

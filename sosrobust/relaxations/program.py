@@ -144,23 +144,22 @@ class SOSProgram:
         statement = self.statement()
         write_sdpa(path, lower(statement).conic, sign=-self.sense, offset=self.sense * float(statement.offset))
 
+    def stating(self, requirement: Requirement) -> SOSProgram:
+        """A new program in the same variables, with this one requirement."""
+        program = SOSProgram(self.variables)
+        program._reader.exact = self.is_rational
+        program._add(requirement)
+        return program
+
     def bounding(self, requirement: Requirement) -> SOSProgram:
-        """A new program in the same variables: the largest constant that can be taken from a requirement."""
-        program = self._sibling()
+        """The program for the largest constant that can be taken from a requirement."""
+        program = self.stating(replace(requirement, slopes={0: {(): -ONE}}))
         program.maximize(program.scalar("bound"))
-        program._add(replace(requirement, slopes={0: {(): -ONE}}))
         return program
 
     def refuting(self, requirement: Requirement) -> SOSProgram:
-        """A new program in the same variables: that -1 is non-negative on a requirement's set, which is then empty."""
-        program = self._sibling()
-        program._add(replace(requirement, constant={(): -ONE}, slopes={}))
-        return program
-
-    def _sibling(self) -> SOSProgram:
-        program = SOSProgram(self.variables)
-        program._reader.exact = self.is_rational
-        return program
+        """The program that says that -1 is non-negative on a requirement's set, which is then empty."""
+        return self.stating(replace(requirement, constant={(): -ONE}, slopes={}))
 
     def _add(self, requirement: Requirement) -> SOSConstraint:
         self.constraints.append(SOSConstraint(len(self.constraints), requirement))

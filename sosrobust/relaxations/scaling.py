@@ -10,7 +10,7 @@ import numpy as np
 from flint import fmpq
 
 from sosrobust.arrays import Floats
-from sosrobust.polynomials.sparse import ONE, Substitution, Terms, scaled, substitute
+from sosrobust.polynomials.sparse import ONE, Substitution, Terms, as_exact, scaled, substitute
 from sosrobust.relaxations.statement import Requirement, Statement
 
 
@@ -45,11 +45,11 @@ class Scaled:
     def unknowns(self, values: Sequence[fmpq | float]) -> list[fmpq]:
         """The original unknowns, from a vector that begins with the scaled ones."""
         triples = zip(self.origins, self.units, values, strict=False)
-        return [origin + unit * _exact(value) for origin, unit, value in triples]
+        return [origin + unit * as_exact(value) for origin, unit, value in triples]
 
     def objective(self, value: float) -> float:
         """The original objective, from the conic program's."""
-        return float((self.statement.offset + _exact(value)) * self.cost_unit)
+        return float((self.statement.offset + as_exact(value)) * self.cost_unit)
 
     def polynomial(self, terms: Terms) -> Terms:
         """A polynomial in z, as one in x."""
@@ -105,10 +105,6 @@ def rescale(original: Statement, frame: Substitution) -> Scaled:
         offset=original.objective(origins) / cost_unit,
     )
     return Scaled(original, statement, frame, tuple(origins), tuple(units), tuple(divisors), domain_divisors, cost_unit)
-
-
-def _exact(value: fmpq | float) -> fmpq:
-    return fmpq(*value.as_integer_ratio()) if isinstance(value, float) else value
 
 
 def _substituted(requirement: Requirement, frame: Substitution) -> Requirement:

@@ -4,10 +4,10 @@ import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
+from itertools import combinations
 from operator import xor
 
-import scipy.sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.cluster.hierarchy import DisjointSet
 
 from sosrobust.polynomials.quotient import Quotient
 from sosrobust.polynomials.sparse import ONE, Monomial, Terms, times
@@ -96,16 +96,20 @@ def term_blocks(
     def reached(multiplier: Terms, a: Monomial, b: Monomial) -> Terms:
         return quotient.reduce({times(a + b, term): c for term, c in multiplier.items()})
 
+    def blocks_of(multiplier: Terms, basis: list[Monomial]) -> list[list[Monomial]]:
+        linked = DisjointSet(basis)
+        for a, b in combinations(basis, 2):
+            if not known.isdisjoint(reached(multiplier, a, b)):
+                linked.merge(a, b)
+        blocks = defaultdict(list)
+        for monomial in basis:
+            blocks[linked[monomial]].append(monomial)
+        return list(blocks.values())
+
     known = {normal for monomial in support for normal in quotient.reduce({monomial: ONE})}
     known.update(square for _, basis in bases for a in basis for square in reached({(): ONE}, a, a))
     while True:
-        split = []
-        for multiplier, basis in bases:
-            links = scipy.sparse.lil_array((len(basis), len(basis)), dtype=bool)
-            for i, a in enumerate(basis):
-                links[i, [j for j in range(i) if not known.isdisjoint(reached(multiplier, a, basis[j]))]] = True
-            count, labels = connected_components(links, directed=False)
-            split.append([[a for a, label in zip(basis, labels, strict=True) if label == k] for k in range(count)])
+        split = [blocks_of(multiplier, basis) for multiplier, basis in bases]
         steps, before = steps - 1, len(known)
         for (multiplier, _), blocks in zip(bases, split, strict=True) if steps else ():
             known.update(term for block in blocks for a in block for b in block for term in reached(multiplier, a, b))

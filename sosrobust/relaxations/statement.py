@@ -9,7 +9,7 @@ from functools import cached_property
 
 from flint import fmpq
 
-from sosrobust.polynomials.sparse import Monomial, Terms, add_to
+from sosrobust.polynomials.sparse import Monomial, Terms, add_to, variables_of
 
 
 class Cone(StrEnum):
@@ -52,6 +52,11 @@ class Requirement:
     def support(self) -> set[Monomial]:
         """The monomials that the left side can have."""
         return set(self.constant).union(*self.slopes.values())
+
+    @cached_property
+    def variables(self) -> tuple[int, ...]:
+        """Those that occur, ascending and without the directions."""
+        return tuple(sorted(variables_of(self.support.union(*self.domain)).difference(self.directions)))
 
     @property
     def domain(self) -> tuple[Terms, ...]:

@@ -6,10 +6,11 @@ from enum import Enum
 
 import numpy as np
 
-from sosrobust.arrays import Floats
+from sosrobust.arrays import Floats, Mask
 from sosrobust.polynomials.sparse import Monomial, variables_of
 from sosrobust.relaxations.duals import MomentTable
 from sosrobust.rounding.atoms import flat_atoms
+from sosrobust.rounding.isolation import is_isolated
 from sosrobust.rounding.refinement import FEASIBLE, LocalProblem
 
 # The rank policy: each of these is tried as the size of a zero eigenvalue, and substitution decides between them.
@@ -17,10 +18,12 @@ RANK_TOLERANCES = (1e-3, 1e-5, 1e-7)
 # In variables of size 1: how far refinement may move a point, and how close two points are to be the same one.
 REACH = 0.25
 SAME_POINT = 1e-3
-# Points of neighbouring cliques are joined when they agree this well.
+# Points of neighbouring cliques are joined when they agree this well. With the right rank, refinement moves one less.
 AGREEMENT = 0.02
 # The objective at two refined points can differ by this share of its terms through rounding and local search alone.
 SAME_VALUE = 1e-9
+# A point that misses a constraint gains up to this many times as much: a generous Lagrange multiplier, at size 1.
+MULTIPLIER = 100
 # Independent cliques multiply their points. No more than this are listed.
 MAX_POINTS = 1024
 
@@ -29,6 +32,8 @@ class Extraction(Enum):
     """Why the minimisers are what they are."""
 
     FLAT = "the moment matrix is flat, and these are its points that attain the bound"
+    LEVEL = "these points attain the bound, but the objective is level beside one, so minimisers may fill a curve"
+    BLURRED = "these points attain the bound, but the moment matrix has no clear rank; there may be other minimisers"
     MEAN = "the moment matrix is not flat, but its mean attains the bound; there may be other minimisers"
     NOT_FLAT = "the moment matrix is not flat: the order is too low, or the minimisers are too many"
     NOT_ATTAINED = "no point read from the moment matrix attains the bound, which is probably below the minimum"
@@ -48,23 +53,32 @@ def extract_minimizers(table: MomentTable, dimension: int, ceiling: float) -> Mi
     """The points where the requirement's constant is least, and below `ceiling`. An unused variable is set to 0."""
     problem, mass = LocalProblem.of(table.requirement, dimension), table[()]
     cliques = _Cliques(table, mass)
-    best: Floats = np.empty((0, dimension))
-    reason = Extraction.NOT_FLAT
-    tried: list[Floats] = []
+    reason, readings = Extraction.NOT_FLAT, list[Floats]()
     for tolerance in RANK_TOLERANCES:
         atoms = cliques.atoms(dimension, tolerance)
         if isinstance(atoms, Extraction):
             reason = atoms if atoms is Extraction.TOO_MANY else reason
-        elif not any(
-            atoms.shape == earlier.shape and np.allclose(atoms, earlier, atol=SAME_POINT) for earlier in tried
-        ):
-            tried.append(atoms)
-            best, reason = max(best, _attaining(problem, atoms, ceiling), key=len), Extraction.NOT_ATTAINED
-    if len(best):
-        return Minimizers(best, Extraction.FLAT)
+        elif not any(atoms.shape == other.shape and np.allclose(atoms, other, atol=SAME_POINT) for other in readings):
+            readings.append(atoms)
+            reason = Extraction.NOT_ATTAINED
+    attained = [(points, atoms) for atoms in readings if len(points := _attaining(problem, atoms, ceiling))]
+    if attained:
+        points, atoms = max(attained, key=lambda pair: (len(pair[0]), _are_read_sharply(*pair)))
+        if not all(is_isolated(table.requirement, problem, point) for point in points):
+            return Minimizers(points, Extraction.LEVEL)
+        return Minimizers(points, Extraction.FLAT if _are_read_sharply(points, atoms) else Extraction.BLURRED)
     mean = np.nan_to_num([[table[variable,] / mass for variable in range(dimension)]])
-    points = _attaining(problem, mean, ceiling) if reason is not Extraction.TOO_MANY else best
+    points = _attaining(problem, mean, ceiling) if reason is not Extraction.TOO_MANY else mean[:0]
     return Minimizers(points, Extraction.MEAN if len(points) else reason)
+
+
+def _are_read_sharply(points: Floats, atoms: Floats) -> bool:
+    """With too low a rank, the atoms are a quadrature rule for the minimisers, and lie between them."""
+    return all(_is_near(point, atoms, AGREEMENT).any() for point in points)
+
+
+def _is_near(point: Floats, starts: Floats, share: float) -> Mask:
+    return np.asarray((abs(point - starts) <= share * np.maximum(abs(starts), 1)).all(axis=-1))
 
 
 class _Cliques:
@@ -110,14 +124,15 @@ def _attaining(problem: LocalProblem, starts: Floats, ceiling: float) -> Floats:
     found = []
     for start in starts:
         for point in problem.refine(start), start:
-            is_near = (abs(point - start) <= REACH * np.maximum(abs(start), 1)).all()
+            is_near = _is_near(point, start, REACH)
             if is_near and problem.violation(point) <= FEASIBLE and problem.value(point) <= ceiling:
                 found.append(point)
                 break
     found.sort(key=problem.value)
     kept: list[Floats] = []
+    share = SAME_VALUE + MULTIPLIER * max(map(problem.violation, found), default=0)
     for point in found:
-        level = problem.value(found[0]) + SAME_VALUE * max(problem.objective.sizes(point)[0], 1)
+        level = problem.value(found[0]) + share * max(problem.objective.sizes(point)[0], 1)
         if problem.value(point) <= level and not any(_are_one(problem, point, other, level) for other in kept):
             kept.append(point)
     return np.array(kept).reshape(len(kept), starts.shape[1])

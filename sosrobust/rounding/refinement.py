@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.optimize
 
-from sosrobust.arrays import Floats
+from sosrobust.arrays import Floats, Integers
 from sosrobust.polynomials.sparse import Terms, degree_of
 from sosrobust.relaxations.statement import Requirement
 
@@ -18,6 +18,8 @@ FEASIBLE = 1e-7
 LARGEST_CONSTRAINED = 150
 # From a start this close, local methods converge in far fewer steps.
 STEPS = 200
+# Both methods run until rounding stops them.
+_FREE, _CONSTRAINED = ("L-BFGS-B", {"ftol": 0, "gtol": 1e-14}), ("SLSQP", {"ftol": 1e-16})
 
 
 class Polynomials:
@@ -45,10 +47,38 @@ class Polynomials:
 
     def jacobian(self, point: Floats) -> Floats:
         """Shape (count, dimension)."""
-        factors, total = np.append(point, 1)[self._factors], np.zeros((self.count, self._dimension + 1))
-        for place, variables in enumerate(self._factors.T):
-            np.add.at(total, (self._owners, variables), self._coefficients * np.delete(factors, place, 1).prod(axis=1))
-        return total[:, :-1]
+        slopes = self._coefficients[:, None] * _without_each(np.append(point, 1)[self._factors])
+        return self._summed(self._owners, self.count, slopes)
+
+    def hessian(self, point: Floats, weights: Floats) -> Floats:
+        """That of the weighted sum of the polynomials."""
+        factors, (count, width) = np.append(point, 1)[self._factors], self._factors.shape
+        coefficients, total = (
+            self._coefficients * weights[self._owners],
+            np.zeros((self._dimension + 1, self._dimension)),
+        )
+        for place in range(width):
+            is_taken = np.arange(width) == place
+            curvatures = coefficients.reshape(count, 1) * ~is_taken * _without_each(np.where(is_taken, 1, factors))
+            total += self._summed(self._factors[:, place], len(total), curvatures)
+        return total[:-1]
+
+    def _summed(self, rows: Integers, height: int, values: Floats) -> Floats:
+        """The matrix that gets each term's values in that term's row, and in the columns of its factors."""
+        width = self._dimension + 1
+        places = rows[:, None] * width + self._factors
+        return np.bincount(places.ravel(), values.ravel(), height * width).reshape(height, width)[:, :-1].astype(float)
+
+
+def _without_each(factors: Floats) -> Floats:
+    """For each entry, the product of the others in its row."""
+    products, running = np.ones(factors.shape[::-1]), np.ones(len(factors))
+    for place in range(1, len(products)):
+        products[place] = products[place - 1] * factors[:, place - 1]
+    for place in range(len(products) - 1, 0, -1):
+        running = running * factors[:, place]
+        products[place - 1] *= running
+    return products.T
 
 
 @dataclass(frozen=True)
@@ -69,6 +99,10 @@ class LocalProblem:
         """The objective."""
         return float(self.objective.values(point)[0])
 
+    def gradient(self, point: Floats) -> Floats:
+        """That of the objective."""
+        return self.objective.jacobian(point)[0]
+
     def violation(self, point: Floats) -> float:
         """By how much the point misses the worst constraint, relative to that constraint's terms."""
         below = -self.inequalities.values(point) / np.maximum(self.inequalities.sizes(point), 1)
@@ -81,12 +115,12 @@ class LocalProblem:
         constraints = [{"type": kind, "fun": each.values, "jac": each.jacobian} for kind, each in kinds if each.count]
         if not len(point) or (constraints and (len(point) > LARGEST_CONSTRAINED or self.equalities.count > len(point))):
             return point
-        method, options = ("SLSQP", {"ftol": 1e-16}) if constraints else ("L-BFGS-B", {"ftol": 0, "gtol": 1e-14})
+        method, options = _CONSTRAINED if constraints else _FREE
         with np.errstate(all="ignore"):
             found = scipy.optimize.minimize(
                 self.value,
                 point,
-                jac=lambda x: self.objective.jacobian(x)[0],
+                jac=self.gradient,
                 method=method,
                 constraints=constraints,
                 options={"maxiter": STEPS, **options},

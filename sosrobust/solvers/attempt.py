@@ -19,15 +19,14 @@ from sosrobust.solvers.conic.checking import checked
 from sosrobust.solvers.conic.dispatch import Effort, solve_conic
 from sosrobust.solvers.conic.native import Report
 from sosrobust.solvers.exact import search
-from sosrobust.solvers.exact.interior import RESOLUTION, Centre, descend, few_squares, find_centre
+from sosrobust.solvers.exact.interior import ERROR_FACTOR, RESOLUTION, Centre, descend, few_squares, find_centre
 from sosrobust.solvers.exact.rounding import ExactPoint
 from sosrobust.solvers.exact.witnesses import nonnegativity_claim, squares_witnesses, verified
 from sosrobust.solvers.pilot import piloted_solve
 
-# A proof may give up this share of the objective's size, or this many times the solver's own error.
+# A proof may give up this share of the objective's size, or ERROR_FACTOR times the solver's own error.
 BACK_OFF = 5e-5
 SMALL_BACK_OFF = 1e-6  # for the cheap first try
-ERROR_FACTOR = 10
 # The share of its size by which an optimum may differ from the simple fraction that is tried for it, at least and most.
 SIMPLE_RANGE = (1e-9, 1e-2)
 # A value with more estimated error than the first is only nearly solved. With more than the second it means nothing.
@@ -35,6 +34,8 @@ NOTABLE_ERROR, USELESS_ERROR = 1e-4, 2e-3
 # An ill-posed program is solved again this much less accurately. Its error goes as a root of the accuracy, and so
 # differs by a factor of about DRIFT_DECAY.
 LOOSER, DRIFT_DECAY = 100, 5
+# A solve at less accuracy than this says nothing.
+LOOSEST = 0.1
 # A centre with less weight than this stands for a point at infinity.
 LEAST_WEIGHT = 1e-5
 # An ill-posed program's value can be off by a root of the accuracy. A face that loses more than this was misjudged.
@@ -56,6 +57,11 @@ class Attempt:
     optimum_error: float = np.inf
     unknowns: Sequence[fmpq] | None = None
     certificates: tuple[Certificate, ...] | None = None
+
+    @property
+    def is_verdict(self) -> bool:
+        """Whether the program was found to have no optimum."""
+        return self.status in (Status.INFEASIBLE, Status.UNBOUNDED)
 
     @property
     def size(self) -> float:
@@ -91,11 +97,11 @@ def attempt(scaled: Scaled, effort: Effort, names: Sequence[str] | None, *, may_
         return _decide(scaled, lower(scaled.statement), effort, names)
     scaled, relaxation, solution = piloted_solve(scaled, effort, may_widen=may_widen)
     first = _estimated(Attempt(scaled, relaxation, solution, solution.status), relaxation, solution)
-    if names is None or solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
+    if names is None or first.is_verdict:
         return first
     latest = first
     for latest, point in _candidates(first, effort):
-        if point is not None and (proved := _proved(latest, point, names)):
+        if point is not None and (proved := _proved(latest, point, names, effort)):
             return proved
     return latest
 
@@ -106,8 +112,8 @@ def _decide(scaled: Scaled, relaxation: Relaxation, effort: Effort, names: Seque
     solution = _from_centre(centre) or solve_conic(relaxation.conic, effort)
     found = _estimated(Attempt(scaled, relaxation, solution, solution.status), relaxation, solution)
     centres = chain(descend(centre, effort), few_squares(centre, effort))
-    if names is not None and (point := search.feasible_point(centres)):
-        return _proved(replace(found, status=Status.SOLVED), point, names) or found
+    if names is not None and (point := search.feasible_point(centres, effort)):
+        return _proved(replace(found, status=Status.SOLVED), point, names, effort) or found
     return found
 
 
@@ -138,9 +144,9 @@ def _graded(found: Attempt) -> Attempt:
 
 def _candidates(first: Attempt, effort: Effort) -> Iterator[tuple[Attempt, ExactPoint | None]]:
     """Exact points, the cheapest way first, each with the estimate that it goes with."""
-    if first.solution.has_point:
+    if first.solution.has_point and not effort.is_over:
         yield first, _simple_point(first, first.relaxation, effort)
-        yield first, search.backed_off(first.relaxation, first.solution, _allowance(first, SMALL_BACK_OFF))
+        yield first, search.backed_off(first.relaxation, first.solution, _allowance(first, SMALL_BACK_OFF), effort)
     if effort.is_spent:
         return
     centre = find_centre(first.relaxation, effort)
@@ -156,9 +162,11 @@ def _candidates(first: Attempt, effort: Effort) -> Iterator[tuple[Attempt, Exact
             if face is not first.relaxation:
                 yield latest, _simple_point(latest, face, effort)
             is_well_posed = True
-            yield latest, search.mixed(face, solution, inner, _allowance(latest, BACK_OFF))
-            yield latest, search.backed_off(face, solution, _allowance(latest, BACK_OFF))
+            yield latest, search.mixed(face, solution, inner, _allowance(latest, BACK_OFF), effort)
+            yield latest, search.backed_off(face, solution, _allowance(latest, BACK_OFF), effort)
             if face is first.relaxation and centre.is_inside:
+                value = latest.optimum / float(latest.scaled.cost_unit)
+                yield latest, search.centred_behind(face, value, _allowance(latest, BACK_OFF), effort)
                 return
     if not is_well_posed and first.solution.has_point and not effort.is_spent:
         yield _with_drift(first, effort), None
@@ -166,7 +174,7 @@ def _candidates(first: Attempt, effort: Effort) -> Iterator[tuple[Attempt, Exact
 
 def _with_drift(first: Attempt, effort: Effort) -> Attempt:
     """With no inside, residuals understate the error. How far the value moves with the accuracy shows it."""
-    accuracy = min(LOOSER * max(first.solution.residuals.worst, RESOLUTION), 0.1)
+    accuracy = min(LOOSER * max(first.solution.residuals.worst, RESOLUTION), LOOSEST)
     looser = _estimated(
         first, first.relaxation, solve_conic(first.relaxation.conic, replace(effort, accuracy=accuracy))
     )
@@ -178,16 +186,18 @@ def _with_drift(first: Attempt, effort: Effort) -> Attempt:
 def _simple_point(latest: Attempt, relaxation: Relaxation, effort: Effort) -> ExactPoint | None:
     error = float(np.clip(ERROR_FACTOR * latest.error, *SIMPLE_RANGE)) * latest.size
     guess = search.simple_fraction(latest.optimum, error)
-    return (
-        None if guess is None else search.point_at(relaxation, guess / latest.scaled.cost_unit, effort, thorough=False)
-    )
+    if guess is None:
+        return None
+    # A sharp solution gives a sharp proof by backing off, for less than a search among solutions of low rank.
+    is_blunt = latest.error > SMALL_BACK_OFF
+    return search.point_at(relaxation, guess / latest.scaled.cost_unit, effort, thorough=is_blunt)
 
 
 def proved_at(base: Attempt, value: fmpq, effort: Effort, names: Sequence[str]) -> Attempt | None:
     """The attempt with a proof of a value that is known from elsewhere to be the best possible."""
     point = search.point_at(base.relaxation, value / base.scaled.cost_unit, effort, thorough=True)
     exact = replace(base, status=Status.SOLVED, optimum=float(value), optimum_error=0)
-    return None if point is None else _proved(exact, point, names)
+    return None if point is None else _proved(exact, point, names, effort)
 
 
 def _allowance(latest: Attempt, share: float) -> float:
@@ -195,7 +205,9 @@ def _allowance(latest: Attempt, share: float) -> float:
     return max(share, ERROR_FACTOR * latest.error) * latest.size / float(latest.scaled.cost_unit)
 
 
-def _proved(base: Attempt, point: ExactPoint, names: Sequence[str]) -> Attempt | None:
+def _proved(base: Attempt, point: ExactPoint, names: Sequence[str], effort: Effort) -> Attempt | None:
+    if effort.is_over:
+        return None
     unknowns, certificates = base.scaled.unknowns(point.values), []
     witnesses = squares_witnesses(point, base.scaled)
     for requirement, witness in zip(base.scaled.original.requirements, witnesses, strict=True):

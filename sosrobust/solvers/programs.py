@@ -67,13 +67,13 @@ def solve(
     accuracy : float, optional
         The solver's tolerance. The default is 1e-10 for Clarabel and 1e-7 for SCS.
     time_limit : float, optional
-        Seconds for all numerical solves together.
+        Seconds for the solves and the proof, which gets the last fifth. A step that has begun may overrun it.
     prove : bool
         Whether to look for rational unknowns and a certificate for each constraint.
     scale : bool
         Whether variables may be shifted and scaled.
     """
-    effort = Effort.of(solver, accuracy, time_limit)
+    effort = Effort.of(solver, accuracy, time_limit, prove)
     if isinstance(program, SOSProgram):
         return solve_program(program, effort, prove=prove, scale=scale)
     if not isinstance(program, PseudoexpectationProgram):

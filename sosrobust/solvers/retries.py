@@ -10,7 +10,7 @@ from sosrobust.relaxations.conic import Status
 from sosrobust.relaxations.layout import dense_side
 from sosrobust.relaxations.scaling import rescale
 from sosrobust.relaxations.statement import Sparsity, Statement
-from sosrobust.solvers.attempt import Attempt, attempt
+from sosrobust.solvers.attempt import USELESS_ERROR, Attempt, attempt
 from sosrobust.solvers.conic.dispatch import Effort
 
 # A program with at most this many variables solves in a fraction of a second, and is retried until it has a proof
@@ -63,16 +63,22 @@ def _with_zooms(
 def is_final(latest: Attempt, effort: Effort, *, wants_proof: bool) -> bool:
     """Whether no other frame is worth a try."""
     asked = ERROR_PER_ACCURACY * (effort.accuracy or 0)
-    if effort.is_spent:
+    if effort.is_spent or _is_decided(latest):
         return True
     if len(latest.relaxation.units) > CHEAP_ENTRIES:
-        is_over = latest.status in (Status.INFEASIBLE, Status.UNBOUNDED, Status.OUT_OF_BUDGET)
+        is_over = latest.is_verdict or latest.status is Status.OUT_OF_BUDGET
         return is_over or latest.error <= max(COARSE, asked)
     return latest.error <= max(FINE, asked) and (latest.certificates is not None or not wants_proof)
 
 
+def _is_decided(latest: Attempt) -> bool:
+    """With no objective, a proof settles the question. So does a centre outside the cones, which has residuals."""
+    is_outside = latest.status is Status.INFEASIBLE and latest.solution.residuals.worst <= FINE
+    return not latest.scaled.statement.cost and (latest.certificates is not None or is_outside)
+
+
 def best_of(attempts: Sequence[Attempt]) -> Attempt:
-    """Proved values compare exactly. Without one, an infeasible verdict from the first frame stands.
+    """Proved values compare exactly. Without one, an infeasible verdict stands unless a usable value came first.
 
     A narrow frame can shrink the terms that make a program infeasible below what a solver sees.
     """
@@ -81,9 +87,10 @@ def best_of(attempts: Sequence[Attempt]) -> Attempt:
         best = min(proved, key=lambda each: each.value)
         loss = (best.value - accurate.value) / accurate.size
         return accurate if best.error > COARSE and loss > max(COARSE, PROOF_BONUS * accurate.error) else best
-    verdicts = [each for each in attempts if each.status in (Status.INFEASIBLE, Status.UNBOUNDED)]
+    verdicts = [each for each in attempts if each.is_verdict]
     is_doubtful = accurate.error > COARSE or not accurate.scaled.statement.cost
-    return verdicts[0] if verdicts and (is_doubtful or verdicts[0] is attempts[0]) else accurate
+    first = next((each for each in attempts if each.error <= USELESS_ERROR or each.is_verdict), accurate)
+    return verdicts[0] if verdicts and (is_doubtful or first.is_verdict) else accurate
 
 
 def _dense_may_differ(best: Attempt) -> bool:

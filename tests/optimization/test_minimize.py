@@ -1,5 +1,6 @@
 from fractions import Fraction
 from itertools import combinations, product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,10 @@ from sympy.abc import w, x, y, z
 
 import sosrobust as sr
 from sosrobust.relaxations.conic import Status
+from sosrobust.rounding import minimizers
 from sosrobust.rounding.minimizers import Extraction
+from sosrobust.rounding.refinement import LocalProblem
+from sosrobust.solvers.conic import dispatch
 
 CAMEL = 4 * x**2 - 21 * x**4 / 10 + x**6 / 3 + x * y - 4 * y**2 + 4 * y**4
 CAMEL_MINIMUM, CAMEL_POINTS = -1.0316284535, np.array([[-0.08984201, 0.7126564], [0.08984201, -0.7126564]])
@@ -97,7 +101,17 @@ def test_boolean_programs_agree_with_enumeration(seed):
 
 
 @pytest.mark.parametrize(
-    "objective", [x, x**3 + y**2, x**4 - y**4, MOTZKIN, MOTZKIN.subs({x: x + 1, y: y - 2}), (x - y) ** 2 + x]
+    "objective",
+    [
+        x,
+        x**3 + y**2,
+        x**4 - y**4,
+        MOTZKIN,
+        MOTZKIN.subs({x: x + 1, y: y - 2}),
+        (x - y) ** 2 + x,
+        (x - y) ** 4 + x,
+        (x - y) ** 4 - x**2,
+    ],
 )
 def test_no_bound_is_minus_infinity(objective):
     result = sr.minimize(objective)
@@ -167,7 +181,71 @@ def test_extraction_gives_its_reason():
     assert sr.minimize((x**2 + y**2 - 1) ** 2).extraction is Extraction.NOT_FLAT
     assert sr.minimize((x - y) ** 2).extraction is Extraction.MEAN
     assert sr.minimize(sum((t**2 - 1) ** 2 for t in sympy.symbols("v:20"))).extraction is Extraction.TOO_MANY
-    assert sr.minimize(x**4 + y**6).minimizers.shape == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("objective", "options", "value"),
+    [
+        (y, {"inequalities": [1 - x**2 - y**2, y + Rational(9999, 10000)]}, -0.9999),
+        ((x**2 + y**2 - Rational(1, 2500)) ** 2, {"inequalities": [1 - x**2, 1 - y**2]}, 0),
+        (((x - 2) ** 2 + (y - 2) ** 2 - Rational(1, 6820)) ** 2, {"inequalities": [25 - x**2 - y**2]}, 0),
+        (x**2 * y**2, {"inequalities": [1 - x**2, 1 - y**2]}, 0),
+        ((x - 1) ** 2, {"variables": [x, y]}, 0),
+    ],
+)
+def test_a_curve_that_looks_like_points_is_not_called_flat(objective, options, value):
+    result = sr.minimize(objective, **options)
+    assert result.extraction is Extraction.LEVEL
+    values = [float(objective.subs(zip((x, y), point, strict=True))) for point in result.minimizers]
+    assert max(values) == pytest.approx(value, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [x**4 + y**6, (x - 1) ** 6 + y**2, (x + 10 * y) ** 2 + 5 * (z - w) ** 2 + (y - 2 * z) ** 4 + 10 * (x - w) ** 4],
+)
+def test_a_degenerate_but_isolated_minimiser_is_flat(objective):
+    result = sr.minimize(objective)
+    assert (result.extraction, len(result.minimizers)) == (Extraction.FLAT, 1)
+
+
+def test_a_vertex_that_misses_its_constraints_by_rounding_hides_no_other():
+    problem = LocalProblem.of(sr.SOSProgram([x]).require_sos(-20 * x**2, inequalities=[1 - x**2]).requirement, 1)
+    unrefined = type("Unrefined", (LocalProblem,), {"refine": lambda _, point: point})(*vars(problem).values())
+    found = minimizers._attaining(unrefined, np.array([[1 + 1e-8], [-1.0]]), ceiling=-19)
+    np.testing.assert_allclose(found, [[1], [-1]])
+
+
+def test_term_sparsity_on_a_chain_works_within_cliques():
+    v = sympy.symbols("v:80")
+    chain = sympy.Add(*((v[i + 1] - v[i] ** 2) ** 2 + (1 - v[i + 1]) ** 2 for i in range(79)))
+    result = sr.minimize(chain + 1, sparsity="term")
+    assert (result.reductions.sparsity, result.lower) == ("both", pytest.approx(1, abs=1e-4))
+    assert sr.verify(sr.sum_of_squares(chain + 1, sparsity="term").certificate)
+
+
+def test_a_chain_with_irrational_minimisers_is_proved():
+    v = (0, *sympy.symbols("v:100"), 0)
+    result = sr.minimize(
+        sympy.Add(*(((3 - 2 * v[i]) * v[i] - v[i - 1] - 2 * v[i + 1] + 1) ** 2 for i in range(1, 101)))
+    )
+    assert -1e-4 < result.certificate.claim.bound <= 0
+
+
+@pytest.mark.parametrize(("seconds", "is_proved"), [(9, True), (11, False)])
+def test_the_time_limit_covers_the_proof(seconds, is_proved, monkeypatch):
+    """The clock is a stand-in, on which the first solve takes this long."""
+    now, solve = [0], dispatch.solve_clarabel
+
+    def slow(*arguments):
+        now[0] += seconds
+        return solve(*arguments)
+
+    monkeypatch.setattr(dispatch, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(dispatch, "solve_clarabel", slow)
+    result = sr.minimize(x**4 - 3 * x**2 + x, time_limit=10)
+    assert (now[0], result.certificate is not None) == (seconds, is_proved)
+    assert result.lower == pytest.approx(-3.513905)
 
 
 def test_constants_floats_and_irrational_numbers():

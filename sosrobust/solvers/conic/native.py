@@ -9,7 +9,7 @@ import scipy.sparse
 import scs
 
 from sosrobust.arrays import Floats
-from sosrobust.relaxations.conic import Cones, ConicProgram, Status, unfolding
+from sosrobust.relaxations.conic import Cones, ConicProgram, Status, triangle, unfolding
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def solve_clarabel(conic: ConicProgram, accuracy: float, seconds: float | None) 
     cones = [clarabel.ZeroConeT(height), clarabel.NonnegativeConeT(linear)]
     cones += [clarabel.SecondOrderConeT(3)] * second_order + [clarabel.PSDTriangleConeT(side) for side in sides]
     order = _arrangement(conic.cones, by_columns=True)
-    matrix = scipy.sparse.csc_matrix(scipy.sparse.vstack([conic.matrix, -order[free:]]))
+    matrix = scipy.sparse.csc_matrix(scipy.sparse.vstack([conic.matrix.tocsr(), -order[free:]]))
     data = (scipy.sparse.csc_matrix((width, width)), conic.cost, matrix, np.pad(conic.target, (0, width - free)))
     try:
         found = clarabel.DefaultSolver(*data, cones, settings).solve()
@@ -94,11 +94,15 @@ def _census(cones: Cones) -> tuple[int, int, list[int]]:
 
 def _arrangement(cones: Cones, *, by_columns: bool) -> Any:
     """The orthogonal map to a solver's layout. Clarabel stacks an upper triangle by columns, and SCS by rows."""
-    places, turns = [np.arange(cones.free)], [scipy.sparse.eye_array(cones.free)]
+    places, weights, counts = [np.arange(cones.free)], [np.ones(cones.free)], [np.ones(cones.free, int)]
     for side, starts in cones.starts_by_side.items():
-        within = unfolding(side)[0][np.tril_indices(side) if by_columns else np.triu_indices(side)]
+        if side == 2:
+            within, turn, per_row = np.nonzero(_TO_SECOND_ORDER)[1], _TO_SECOND_ORDER[_TO_SECOND_ORDER != 0], [2, 2, 1]
+        else:
+            within = unfolding(side)[0][np.tril_indices(side) if by_columns else triangle(side)].astype(int)
+            turn, per_row = np.ones(len(within)), [1] * len(within)
         places.append((starts[:, None] + within).ravel())
-        turn = _TO_SECOND_ORDER if side == 2 else scipy.sparse.eye_array(len(within))
-        turns.append(scipy.sparse.kron(scipy.sparse.eye_array(len(starts)), turn, format="csr"))
-    selection = scipy.sparse.eye_array(cones.starts[-1], format="csr")[np.concatenate(places)]
-    return scipy.sparse.block_diag(turns, format="csr") @ selection
+        weights.append(np.tile(turn, len(starts)))
+        counts.append(np.tile(per_row, len(starts)))
+    entries = np.concatenate(weights), np.concatenate(places), np.cumsum(np.concatenate([[0], *counts]))
+    return scipy.sparse.csr_array(entries, shape=(cones.starts[-1],) * 2)

@@ -8,6 +8,7 @@ from flint import fmpz_mat
 from sosrobust.arrays import Floats
 from sosrobust.polynomials.sparse import Terms, add_to
 from sosrobust.relaxations.lowering import Relaxation
+from sosrobust.solvers.conic.dispatch import Effort
 
 # An eigenvalue may be a zero when it is below LARGEST_ZERO, with a mean of 1, and the next is GAP times larger.
 LARGEST_ZERO = 1e-3
@@ -17,11 +18,13 @@ GAPS_TRIED = 3
 NOISE_LEVELS = (1e-7, 1e-5, 1e-9, 1e-3, 1e-12)
 # Vectors of the face are at least this many times shorter than the lattice's other vectors.
 LATTICE_JUMP = 4
+# The lattice carries ten more bits, so that rounding the kernel adds no noise of its own.
+LATTICE_UNIT = 1024
 # Lattice reduction takes seconds at this side.
 LARGEST_SIDE = 160
 
 
-def face_guesses(relaxation: Relaxation, point: Floats, accuracy: float) -> Iterator[Relaxation]:
+def face_guesses(relaxation: Relaxation, point: Floats, accuracy: float, effort: Effort) -> Iterator[Relaxation]:
     """Smaller relaxations that may have the same solutions, given a point of maximal rank. Best guess first."""
     cones = relaxation.cones
     spectra = [np.linalg.eigh(cones.block(point, index)) for index in range(len(cones.sides))]
@@ -32,7 +35,7 @@ def face_guesses(relaxation: Relaxation, point: Floats, accuracy: float) -> Iter
             vectors[:, values < threshold] / w[:, None] for (values, vectors), w in zip(spectra, weights, strict=True)
         ]
         for noise in NOISE_LEVELS:
-            spans = [_rational_complement(kernel, noise) for kernel in kernels]
+            spans = [None if effort.is_spent else _rational_complement(kernel, noise) for kernel in kernels]
             if None in spans or (key := [_canonical(span or []) for span in spans]) in seen:
                 continue
             seen.append(key)
@@ -61,9 +64,8 @@ def _rational_complement(kernel: Floats, noise: float) -> list[list[int]] | None
         return np.eye(side, dtype=int)[nullity:].tolist()
     if side > LARGEST_SIDE:
         return None
-    # Both parts carry ten more bits, so that rounding the kernel adds no noise of its own.
-    lattice = np.rint(1024 * np.hstack([np.eye(side), np.linalg.qr(kernel)[0] / noise])).astype(np.int64)
-    reduced = np.array(fmpz_mat(lattice.tolist()).lll().tolist(), float) / 1024
+    lattice = np.rint(LATTICE_UNIT * np.hstack([np.eye(side), np.linalg.qr(kernel)[0] / noise])).astype(np.int64)
+    reduced = np.array(fmpz_mat(lattice.tolist()).lll().tolist(), float) / LATTICE_UNIT
     lengths = np.maximum(abs(np.linalg.qr(reduced.T)[1].diagonal()), 1)
     jumps = [lengths[rank:].min() / lengths[:rank].max(initial=1) for rank in range(side - nullity + 1)]
     rank = side - nullity if jumps[-1] > LATTICE_JUMP else int(np.argmax(jumps))

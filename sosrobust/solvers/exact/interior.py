@@ -1,7 +1,7 @@
 """Finds a point deep inside the cones, and reduces to a face when there is none."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -10,14 +10,16 @@ import scipy.sparse
 from sosrobust.arrays import Floats
 from sosrobust.relaxations.conic import Cones, ConicProgram, ConicSolution, Status
 from sosrobust.relaxations.lowering import Relaxation
-from sosrobust.solvers.conic.dispatch import SMALL_SIDE, Effort, equivalent_side, solve_conic
+from sosrobust.solvers.conic.dispatch import Effort, solve_conic, solve_roughly, starts_with_scs
 from sosrobust.solvers.exact.faces import face_guesses
 from sosrobust.solvers.exact.linear import Projector
 from sosrobust.solvers.exact.low_rank import EXACT, low_rank_points
 
-# A first, rough solve of a large program is enough when its margin is this many times its residuals.
-ROUGH_ACCURACY = 1e-4
+# SCS solves roughly first, which is enough once the margin is CLEAR times the residuals.
+ROUGH_ACCURACIES = (1e-3, 1e-4)
 CLEAR = 30
+# First-order estimates of a value's error are trusted to this factor.
+ERROR_FACTOR = 10
 # No solver resolves a margin below this.
 RESOLUTION = 1e-10
 # A right face leaves the equations solvable to rounding error.
@@ -48,29 +50,32 @@ class Centre:
 
     @property
     def is_outside(self) -> bool:
-        """Whether the margin is clearly negative."""
-        return self.margin < -self.noise
+        """Whether the margin is clearly negative. Over many blocks, small residuals can add up to a large error."""
+        error = self.solution.residuals.objective if self.solution.has_point else 0
+        return self.margin < -self.noise - ERROR_FACTOR * error
 
 
 def find_centre(relaxation: Relaxation, effort: Effort) -> Centre:
     """Solve for the centre. The program is bounded whatever the relaxation, which makes it well posed."""
-    program = _centring_program(relaxation.conic)
-    if effort.accuracy is None and equivalent_side(relaxation.cones.sides) > SMALL_SIDE:
-        rough = _read(relaxation, solve_conic(program, replace(effort, accuracy=ROUGH_ACCURACY)))
+    program, start = _centring_program(relaxation.conic), None
+    for accuracy in ROUGH_ACCURACIES if effort.accuracy is None and starts_with_scs(program, effort) else ():
+        rough = _read(relaxation, start := solve_roughly(program, effort, accuracy, start))
         if rough.is_inside or rough.is_outside:
             return rough
-    return _read(relaxation, solve_conic(program, effort))
+        if start.status is Status.OUT_OF_BUDGET:
+            break
+    return _read(relaxation, solve_conic(program, effort, start))
 
 
 def _centring_program(conic: ConicProgram) -> ConicProgram:
     """In the variables (margin, x - margin·I, τ - margin)."""
     identity, target = conic.cones.identity, conic.target
     order = identity.sum() + 1
-    rows = [
-        [(conic.matrix @ identity - target)[:, None], conic.matrix, -target[:, None]],
-        [np.array([[order]]), identity[None], np.ones((1, 1))],
-    ]
-    matrix = scipy.sparse.block_array([[scipy.sparse.csc_array(part) for part in row] for row in rows], format="csc")
+    margin, weight = np.append(conic.matrix @ identity - target, order), np.append(-target, 1)
+    inner = scipy.sparse.vstack([conic.matrix.tocsr(), scipy.sparse.csr_array(identity[None])]).tocsc()
+    matrix = scipy.sparse.hstack(
+        [scipy.sparse.csc_array(margin[:, None]), inner, scipy.sparse.csc_array(weight[:, None])]
+    )
     cones = Cones(conic.cones.free + 1, (*conic.cones.sides, 1))
     return ConicProgram(matrix, np.append(0 * target, order), -np.eye(1, len(identity) + 2)[0], cones)
 
@@ -93,7 +98,7 @@ def descend(centre: Centre, effort: Effort) -> Iterator[Centre]:
 def few_squares(centre: Centre, effort: Effort) -> Iterator[Centre]:
     """Centres of the faces of low-rank solutions. They lose solutions, so they serve only without an objective."""
     if centre.weight > centre.noise and not centre.is_outside:
-        for point in low_rank_points(centre.relaxation, centre.direction / centre.weight):
+        for point in low_rank_points(centre.relaxation, centre.direction / centre.weight, effort):
             yield from _on_faces(centre.relaxation, point / abs(point).max(initial=1), EXACT, effort)
 
 
@@ -106,12 +111,12 @@ def _descend(centre: Centre, effort: Effort) -> Iterator[Centre]:
 
 
 def _on_faces(relaxation: Relaxation, point: Floats, accuracy: float, effort: Effort) -> Iterator[Centre]:
-    for face in face_guesses(relaxation, point, accuracy):
-        if not effort.is_spent and is_consistent(face):
+    for face in face_guesses(relaxation, point, accuracy, effort):
+        if not effort.is_spent and _is_consistent(face):
             yield find_centre(face.pruned(), effort)
 
 
-def is_consistent(relaxation: Relaxation) -> bool:
+def _is_consistent(relaxation: Relaxation) -> bool:
     """Whether the equations have a solution, in floating point and without the cones."""
     conic = relaxation.conic
     if not relaxation.height:

@@ -11,6 +11,7 @@ from flint import fmpq, fmpq_mat
 from scipy.sparse.linalg import splu
 
 from sosrobust.arrays import Floats
+from sosrobust.relaxations.conic import unit_rows
 from sosrobust.relaxations.lowering import Column
 
 # Dependent rows make the normal equations singular. This ridge is just above their rounding error.
@@ -25,16 +26,15 @@ class Projector:
     """The least change to x that gives matrix·x a wanted value."""
 
     def __init__(self, matrix: Any) -> None:
-        lengths = np.sqrt(matrix.power(2).sum(axis=1))
-        self._scale = 1 / np.where(lengths > 0, lengths, 1)
-        self._matrix = (scipy.sparse.diags_array(self._scale) @ matrix).tocsr()
-        normal = self._matrix @ self._matrix.T + RIDGE * scipy.sparse.eye_array(len(lengths))
+        self._matrix, self._scale = unit_rows(matrix)
+        self._transposed = self._matrix.T
+        normal = self._matrix @ self._transposed + RIDGE * scipy.sparse.eye_array(len(self._scale), format="csc")
         self._factor = splu(normal.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
     def project(self, point: Floats, target: Floats) -> Floats:
         """The nearest solution, or the nearest least-squares one."""
         for _ in range(REFINEMENTS):
-            point = point + self._matrix.T @ self._factor.solve(self._scale * target - self._matrix @ point)
+            point = point + self._transposed @ self._factor.solve(self._scale * target - self._matrix @ point)
         return point
 
     def mismatch(self, point: Floats, target: Floats) -> float:

@@ -8,19 +8,22 @@ import scipy.linalg
 from sosrobust.arrays import Floats
 from sosrobust.relaxations.conic import triangle, unfolding
 from sosrobust.relaxations.lowering import Relaxation
+from sosrobust.solvers.conic.dispatch import Effort
 
 # Ranks to try, starts for each, and damped Gauss-Newton steps for each start.
 LARGEST_RANK = 8
 STARTS = 4
 STEPS = 60
-# A fit is exact at this residual, and is given up when ten steps gain less than STALL.
+# A fit is exact at this residual, and is given up when PATIENCE steps leave more than the share STALL of it.
 EXACT = 1e-13
-STALL = 0.9
+PATIENCE, STALL = 10, 0.9
+# The damping falls by the first factor after a good step, and rises by the second after a bad one, as is usual.
+RELAXING, TIGHTENING = 3, 5
 # Rows × factor entries of the Jacobian, which keeps a whole search within seconds.
 MAX_JACOBIAN = 200_000
 
 
-def low_rank_points(relaxation: Relaxation, point: Floats) -> Iterator[Floats]:
+def low_rank_points(relaxation: Relaxation, point: Floats, effort: Effort) -> Iterator[Floats]:
     """Points whose blocks are R·Rᵀ with few columns, fitted from random sketches of a point of maximal rank."""
     cones, rng = relaxation.cones, np.random.default_rng(0)
     spectra = [np.linalg.eigh(cones.block(point, index)) for index in range(len(cones.sides))]
@@ -29,6 +32,8 @@ def low_rank_points(relaxation: Relaxation, point: Floats) -> Iterator[Floats]:
         if relaxation.height * (cones.free + rank * sum(cones.sides)) > MAX_JACOBIAN:
             return
         for start in range(STARTS):
+            if effort.is_spent:
+                return
             sketches = (root @ rng.standard_normal((len(root), rank)) / np.sqrt(rank) for root in roots)
             leading = (np.pad(root, ((0, 0), (rank, 0)))[:, -rank:] for root in roots)
             guess = np.concatenate([point[: cones.free], *(each.ravel() for each in (sketches if start else leading))])
@@ -46,7 +51,7 @@ def _fit(relaxation: Relaxation, factors: Floats, rank: int) -> Floats | None:
         history.append(np.linalg.norm(residual))
         if history[-1] < EXACT:
             return point
-        if len(history) > 10 and history[-1] > STALL * history[-11]:
+        if len(history) > PATIENCE and history[-1] > STALL * history[-1 - PATIENCE]:
             break
         jacobian = conic.matrix @ _derivative(relaxation, factors, rank)
         normal = jacobian.T @ jacobian + max(damping * history[-1], EXACT) * np.eye(len(factors))
@@ -56,9 +61,9 @@ def _fit(relaxation: Relaxation, factors: Floats, rank: int) -> Floats | None:
             break
         moved = _point(relaxation, trial, rank)
         if np.linalg.norm(conic.matrix @ moved - conic.target) < history[-1]:
-            factors, point, damping = trial, moved, damping / 3
+            factors, point, damping = trial, moved, damping / RELAXING
         else:
-            damping *= 5
+            damping *= TIGHTENING
     return None
 
 

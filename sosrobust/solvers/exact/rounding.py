@@ -9,6 +9,7 @@ from flint import fmpq
 
 from sosrobust.arrays import Floats
 from sosrobust.relaxations.lowering import Relaxation
+from sosrobust.solvers.conic.dispatch import Effort
 from sosrobust.solvers.exact.linear import ExactSolver
 
 # An eigenvalue below this share of the largest entry cannot be told from zero in float64.
@@ -26,14 +27,14 @@ class ExactPoint:
     values: list[fmpq]
 
 
-def is_inside(relaxation: Relaxation, point: Floats) -> bool:
-    """Whether every Gram matrix is positive definite beyond rounding error."""
-    return bool(relaxation.cones.margin(point) > LEAST_MARGIN * abs(point[relaxation.cones.free :]).max(initial=0))
+def room_inside(relaxation: Relaxation, point: Floats) -> float:
+    """The Gram matrices' least eigenvalue, less its rounding error. It is concave in the point."""
+    return float(relaxation.cones.margin(point) - LEAST_MARGIN * abs(point[relaxation.cones.free :]).max(initial=0))
 
 
-def round_exactly(relaxation: Relaxation, point: Floats) -> ExactPoint | None:
+def round_exactly(relaxation: Relaxation, point: Floats, effort: Effort) -> ExactPoint | None:
     """Round a point that meets the equations in floating point, and repair them exactly."""
-    if not is_inside(relaxation, point):
+    if effort.is_over or not room_inside(relaxation, point) > 0:
         return None
     margin = min(relaxation.cones.margin(point), 1)
     # Repair with Gram entries where possible, so that the unknowns keep their short values.
@@ -49,11 +50,11 @@ def round_exactly(relaxation: Relaxation, point: Floats) -> ExactPoint | None:
         for total, column in zip(totals, relaxation.columns, strict=True):
             for row, entry in column.items():
                 rest[row] -= total * step * entry
-        if (corrections := solver.solve(rest)) is None:
+        if effort.is_over or (corrections := solver.solve(rest)) is None:
             return None
         values = [value * step for value in whole]
         for number, correction in corrections.items():
             values[variables[number]] += correction
-        if is_inside(relaxation, np.array([float(value) for value in values]) / relaxation.units):
+        if room_inside(relaxation, np.array([float(value) for value in values]) / relaxation.units) > 0:
             return ExactPoint(relaxation, values)
     return None

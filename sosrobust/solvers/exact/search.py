@@ -1,8 +1,11 @@
 """Looks for an exact feasible point whose objective is at, or just behind, the numerical optimum."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from functools import cache
 from itertools import chain
+from math import floor, log2
 
 import numpy as np
 import scipy.sparse
@@ -12,10 +15,11 @@ from sosrobust.arrays import Floats
 from sosrobust.certificates.rationals import to_flint
 from sosrobust.relaxations.conic import ConicSolution
 from sosrobust.relaxations.lowering import Relaxation
-from sosrobust.solvers.conic.dispatch import Effort
+from sosrobust.relaxations.scaling import power_of_two
+from sosrobust.solvers.conic.dispatch import Effort, starts_with_scs
 from sosrobust.solvers.exact.interior import Centre, descend, few_squares, find_centre
 from sosrobust.solvers.exact.linear import Projector
-from sosrobust.solvers.exact.rounding import ExactPoint, is_inside, round_exactly
+from sosrobust.solvers.exact.rounding import LEAST_MARGIN, ExactPoint, room_inside, round_exactly
 
 # An optimum is tried as a fraction when one so simple would match by chance at most this often.
 CHANCE = 0.02
@@ -26,19 +30,19 @@ RETREAT_FACTOR = 2.0
 SHORTEST_RETREAT = 1e-13
 
 
-def feasible_point(centres: Iterable[Centre]) -> ExactPoint | None:
+def feasible_point(centres: Iterable[Centre], effort: Effort) -> ExactPoint | None:
     """Any exact solution, from the centre of the first face that has an inside."""
-    points = (round_exactly(face, point) for face, point in inner_points(centres))
+    points = (round_exactly(face, point, effort) for face, point in inner_points(centres))
     return next(filter(None, points), None)
 
 
 def inner_points(centres: Iterable[Centre]) -> Iterator[tuple[Relaxation, Floats]]:
     """Each face that has an inside, with a point there."""
     for each in centres:
-        if each.margin > 0 and is_inside(
-            each.relaxation, point := _projected(each.relaxation, each.direction / each.weight)
-        ):
-            yield each.relaxation, point
+        if each.margin > 0:
+            point = _projected(each.relaxation, each.direction / each.weight)
+            if room_inside(each.relaxation, point) > 0:
+                yield each.relaxation, point
 
 
 def _projected(relaxation: Relaxation, point: Floats) -> Floats:
@@ -54,33 +58,62 @@ def simple_fraction(value: float, error: float) -> fmpq | None:
 
 def point_at(relaxation: Relaxation, value: fmpq, effort: Effort, *, thorough: bool) -> ExactPoint | None:
     """A point whose objective is exactly `value`. A thorough search also tries solutions of low rank."""
-    if len(relaxation.units) > SIMPLE_ENTRIES:
+    if len(relaxation.units) > SIMPLE_ENTRIES or effort.is_spent:
         return None
     centre = find_centre(relaxation.pinned(value).pruned(), effort)
-    return feasible_point(chain(descend(centre, effort), few_squares(centre, effort) if thorough else ()))
+    return feasible_point(chain(descend(centre, effort), few_squares(centre, effort) if thorough else ()), effort)
 
 
-def backed_off(relaxation: Relaxation, solution: ConicSolution, allowance: float) -> ExactPoint | None:
+def centred_behind(relaxation: Relaxation, value: float, allowance: float, effort: Effort) -> ExactPoint | None:
+    """The deepest point at about `allowance` behind the objective's value.
+
+    Its margin is too thin for SCS to resolve, and a small program is better tried in other frames.
+    """
+    if len(relaxation.units) <= SIMPLE_ENTRIES or effort.is_spent or starts_with_scs(relaxation.conic, effort):
+        return None
+    step = power_of_two(log2(allowance) - 1)
+    return feasible_point([find_centre(relaxation.pinned((floor(value / float(step)) + 2) * step), effort)], effort)
+
+
+def backed_off(relaxation: Relaxation, solution: ConicSolution, allowance: float, effort: Effort) -> ExactPoint | None:
     """Give up a little of the objective by the least change to the point. It is enough when the optimum is unique."""
     conic = relaxation.conic
     projector = Projector(scipy.sparse.vstack([conic.matrix, scipy.sparse.csc_array(conic.cost[None])]))
     start = projector.project(solution.point, np.append(conic.target, conic.cost @ solution.point))
     step = projector.project(0 * start, np.append(0 * conic.target, 1))
-    return _retreat(relaxation, start, step, allowance)
+    return _retreat(relaxation, start, step, allowance, effort)
 
 
-def mixed(relaxation: Relaxation, solution: ConicSolution, inner: Floats, allowance: float) -> ExactPoint | None:
+def mixed(
+    relaxation: Relaxation, solution: ConicSolution, inner: Floats, allowance: float, effort: Effort
+) -> ExactPoint | None:
     """Give up a little of the objective by moving the optimum toward an inner point."""
     start = _projected(relaxation, solution.point)
     loss = max(float(relaxation.conic.cost @ (inner - start)), allowance)
-    return _retreat(relaxation, start, (inner - start) / loss, allowance)
+    return _retreat(relaxation, start, (inner - start) / loss, allowance, effort)
 
 
-def _retreat(relaxation: Relaxation, start: Floats, step: Floats, allowance: float) -> ExactPoint | None:
+def _retreat(
+    relaxation: Relaxation, start: Floats, step: Floats, allowance: float, effort: Effort
+) -> ExactPoint | None:
     """Round start + t·step for about the least t <= allowance that is inside. The margin is concave in t."""
     count = max(int(np.log(allowance / SHORTEST_RETREAT) / np.log(RETREAT_FACTOR)), 0)
     lengths = allowance / RETREAT_FACTOR ** np.arange(count, -1, -1)
-    shortest = next((t for t in lengths if is_inside(relaxation, start + t * step)), None)
-    if shortest is None:
-        return None
-    return round_exactly(relaxation, start + shortest * step) or round_exactly(relaxation, start + 2 * shortest * step)
+    shortest = _least_inside(relaxation, start, step, lengths)
+    points = (round_exactly(relaxation, start + t * step, effort) for t in (shortest, 2 * shortest) if t)
+    return next(filter(None, points), None)
+
+
+def _least_inside(relaxation: Relaxation, start: Floats, step: Floats, lengths: Floats) -> float:
+    """The first of the rising lengths that is inside, or 0. By concavity, bisection on the slope's sign finds it."""
+    noise = LEAST_MARGIN * abs(start).max(initial=0)
+
+    @cache
+    def room(index: int) -> float:
+        return room_inside(relaxation, start + lengths[index] * step)
+
+    def is_far_enough(index: int) -> bool:
+        return room(index) > 0 or room(index + 1) < room(index) - noise
+
+    index = bisect_left(range(len(lengths) - 1), True, key=is_far_enough)
+    return float(lengths[index]) if room(index) > 0 else 0.0
