@@ -64,6 +64,11 @@ class FunctionalWitness(Record, frozen=True, kw_only=True, tag_field="kind", tag
     centre: tuple[Fraction, ...]
     moments: Polynomial
 
+    @property
+    def is_evaluation(self) -> bool:
+        """Whether the map is a positive multiple of the value at the centre."""
+        return [(monomial, value > 0) for monomial, value in self.moments if value] == [((), True)]
+
 
 PolynomialClaim = SOSClaim | NotSOSClaim | LowerBoundClaim | EmptySetClaim
 PolynomialWitness = SquaresWitness | FunctionalWitness

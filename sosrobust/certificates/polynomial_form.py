@@ -1,10 +1,5 @@
-"""The shape of a polynomial certificate, and the limits on its size, checked before any arithmetic."""
+"""The shape of a polynomial certificate, checked before any arithmetic."""
 
-from collections.abc import Iterable
-from fractions import Fraction
-from math import lcm, prod
-
-from sosrobust.certificates.encoding import MAX_DIGITS
 from sosrobust.certificates.polynomial_claims import (
     EmptySetClaim,
     FunctionalWitness,
@@ -14,15 +9,9 @@ from sosrobust.certificates.polynomial_claims import (
     PolynomialClaim,
     SquaresWitness,
 )
+from sosrobust.certificates.polynomial_limits import bits_of, check_functional_size, check_squares_size
 from sosrobust.errors import MalformedCertificateError
 from sosrobust.polynomials.sparse import MAX_DEGREE, degree_of
-
-# Bits in a numerator, and in the common denominator of all numbers. This many fit the file format's digits.
-MAX_BITS = int(MAX_DIGITS * 3.32)
-# Products of numbers in one check, each counted as (bits / 1000 + 1)². This many take about a minute.
-MAX_WORK = 30_000_000
-# A product inside a flint matrix multiplication costs about this share of one in Python.
-MATRIX_PRODUCT_COST = 0.005
 
 
 def sets_of(claim: PolynomialClaim) -> tuple[tuple[Polynomial, ...], tuple[Polynomial, ...]]:
@@ -31,7 +20,7 @@ def sets_of(claim: PolynomialClaim) -> tuple[tuple[Polynomial, ...], tuple[Polyn
 
 
 def check_form(claim: PolynomialClaim, witness: object) -> None:
-    """Raise MalformedCertificateError unless the parts fit together and lie within the limits."""
+    """Raise MalformedCertificateError unless the parts fit together, and TooLargeError if they are past the limits."""
     inequalities, equalities = sets_of(claim)
     polynomials = [*inequalities, *equalities, () if isinstance(claim, EmptySetClaim) else claim.polynomial]
     numbers = [claim.bound] if isinstance(claim, LowerBoundClaim) else []
@@ -55,12 +44,11 @@ def check_form(claim: PolynomialClaim, witness: object) -> None:
     for polynomial in polynomials:
         _check_monomials(polynomial, len(claim.variables))
         numbers += (coefficient for _, coefficient in polynomial)
-    bits = _bits(numbers)
+    bits = bits_of(numbers)
     if isinstance(witness, SquaresWitness):
-        work = _products(witness, inequalities, equalities) * (bits / 1000 + 1) ** 2
+        check_squares_size(witness, inequalities, equalities, len(claim.variables), bits)
     else:
-        work = _shift_work(polynomials[0], witness.centre)
-    _require(work <= MAX_WORK, "check must take less work than the limit")
+        check_functional_size(polynomials[0], witness)
 
 
 def _check_monomials(polynomial: Polynomial, dimension: int) -> None:
@@ -69,32 +57,6 @@ def _check_monomials(polynomial: Polynomial, dimension: int) -> None:
     _require(degree_of(monomials) <= MAX_DEGREE, f"degrees must be at most {MAX_DEGREE}")
     ordered = all(m == tuple(sorted(m)) and m[0] >= 0 and m[-1] < dimension for m in monomials if m)
     _require(ordered, "monomials must list positions of variables in ascending order")
-
-
-def _bits(numbers: Iterable[Fraction]) -> int:
-    """A bound on the length of each number, once all are over their common denominator."""
-    common, longest = 1, 0
-    for numerator, denominator in map(Fraction.as_integer_ratio, numbers):
-        longest = max(longest, numerator.bit_length())
-        if common % denominator:
-            common = lcm(common, denominator)
-            _require(common.bit_length() <= MAX_BITS, f"numbers must share a denominator of at most {MAX_BITS} bits")
-    _require(longest <= MAX_BITS, f"numerators must have at most {MAX_BITS} bits")
-    return longest + common.bit_length()
-
-
-def _products(witness: SquaresWitness, inequalities: tuple[Polynomial, ...], equalities: Iterable[Polynomial]) -> float:
-    total = float(sum(len(q) * len(h) for q, h in zip(witness.multipliers, equalities, strict=True)))
-    for block in witness.blocks:
-        side = max(len(block.basis), len({monomial for polynomial in block.basis for monomial, _ in polynomial}))
-        weight = 1 if block.inequality is None else len(inequalities[block.inequality])
-        total += side**2 * (weight / 2 + MATRIX_PRODUCT_COST * len(block.basis))
-    return total
-
-
-def _shift_work(polynomial: Polynomial, centre: tuple[Fraction, ...]) -> float:
-    products = sum(prod(monomial.count(v) + 1 for v in set(monomial) if centre[v]) for monomial, _ in polynomial)
-    return products * (degree_of(monomial for monomial, _ in polynomial) * _bits(centre) / 1000 + 1) ** 2
 
 
 def _require(condition: object, rule: str) -> None:

@@ -13,15 +13,19 @@ from sosrobust.certificates.polynomial_claims import (
     SquaresWitness,
 )
 from sosrobust.certificates.polynomial_form import check_form, sets_of
+from sosrobust.certificates.polynomial_limits import bits_of, check_work, product_cost
 from sosrobust.certificates.rationals import symmetric, to_flint, to_terms
-from sosrobust.certificates.semidefinite import is_semidefinite
+from sosrobust.certificates.semidefinite import first_indefinite
 from sosrobust.errors import MalformedCertificateError, TooLargeError
 from sosrobust.polynomials.newton import newton_basis
 from sosrobust.polynomials.sparse import (
     ONE,
+    Monomial,
     Terms,
     add_to,
     check_expansion,
+    degree_of,
+    evaluate,
     multiply,
     quadratic_form,
     substitute,
@@ -31,8 +35,8 @@ from sosrobust.polynomials.sparse import (
 
 def check(claim: PolynomialClaim, witness: object) -> None:
     """Raise NoProofError unless the witness proves the claim, or MalformedCertificateError if it cannot be checked."""
-    check_form(claim, witness)
     try:
+        check_form(claim, witness)
         if isinstance(claim, NotSOSClaim):
             assert isinstance(witness, FunctionalWitness)
             _check_functional(claim, witness)
@@ -54,10 +58,10 @@ def _check_squares(claim: PolynomialClaim, witness: SquaresWitness) -> None:
     rest: Terms = {(): -ONE} if isinstance(claim, EmptySetClaim) else to_terms(claim.polynomial)
     if isinstance(claim, LowerBoundClaim):
         add_to(rest, {(): to_flint(claim.bound)}, -1)
-    grams = [gram_of(block) for block in witness.blocks]
+    grams, factors = [gram_of(block) for block in witness.blocks], [to_terms(each) for each in inequalities]
     for block, gram in zip(witness.blocks, grams, strict=True):
         part = quadratic_form([to_terms(polynomial) for polynomial in block.basis], gram)
-        add_to(rest, part if block.inequality is None else multiply(part, to_terms(inequalities[block.inequality])), -1)
+        add_to(rest, part if block.inequality is None else multiply(part, factors[block.inequality]), -1)
     for multiplier, equality in zip(witness.multipliers, equalities, strict=True):
         add_to(rest, multiply(to_terms(multiplier), to_terms(equality)), -1)
 
@@ -65,22 +69,29 @@ def _check_squares(claim: PolynomialClaim, witness: SquaresWitness) -> None:
         raise NoProofError(f"The identity fails at the monomial {'·'.join(claim.variables[v] for v in monomial):.80}")
     if rest.get((), 0) < 0:
         raise NoProofError("The identity leaves a negative constant, so the witness proves less than the claim")
-    for number, gram in enumerate(grams):
-        if not is_semidefinite(gram):
-            raise NoProofError(f"The Gram matrix of block {number} is not positive semidefinite")
+    if (number := first_indefinite(grams)) is not None:
+        raise NoProofError(f"The Gram matrix of block {number} is not positive semidefinite")
 
 
 def _check_functional(claim: NotSOSClaim, witness: FunctionalWitness) -> None:
     """If p = Σ q², each q lies in the span of the Newton basis, so a PSD moment matrix gives L(p) >= 0."""
-    shift = {variable: (to_flint(centre), ONE) for variable, centre in enumerate(witness.centre) if centre}
-    polynomial, moments = substitute(to_terms(claim.polynomial), shift), to_terms(witness.moments)
-    if sum((c * moments.get(monomial, 0) for monomial, c in polynomial.items()), fmpq(0)) >= 0:
+    centre, polynomial = [to_flint(x) for x in witness.centre], to_terms(claim.polynomial)
+    if witness.is_evaluation:
+        value = evaluate(polynomial, centre)
+    else:
+        polynomial = substitute(polynomial, {variable: (x, ONE) for variable, x in enumerate(centre) if x})
+        value = sum((polynomial.get(monomial, 0) * c for monomial, c in to_terms(witness.moments).items()), fmpq(0))
+    if value >= 0:
         raise NoProofError("The functional is not negative on the polynomial")
-    if moments.keys() == {()} and moments[()] > 0:  # evaluation at the centre
-        return
-    basis = newton_basis(polynomial)
+    if not witness.is_evaluation:
+        _check_moment_matrix(newton_basis(polynomial), witness)
+
+
+def _check_moment_matrix(basis: list[Monomial], witness: FunctionalWitness) -> None:
     check_expansion(len(basis) ** 2)
+    check_work(len(basis) ** 2 * product_cost(bits_of(value for _, value in witness.moments), 2 * degree_of(basis)))
+    moments = to_terms(witness.moments)
     rows = [[moments.get(times(a, b), 0) for b in basis] for a in basis]
     seen = [index for index, row in enumerate(rows) if any(row)]
-    if seen and not is_semidefinite(fmpq_mat([[rows[i][j] for j in seen] for i in seen])):
+    if seen and first_indefinite([fmpq_mat([[rows[i][j] for j in seen] for i in seen])]) is not None:
         raise NoProofError("The functional is negative on a square")

@@ -1,37 +1,83 @@
-"""Exact tests that a symmetric rational matrix is positive semidefinite, each by writing it as a sum of squares."""
+"""Exact tests that a symmetric rational matrix is positive semidefinite, and the squares that it is a sum of."""
+
+from collections.abc import Sequence
+from math import inf
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz, fmpz_mat, nmod_mat
 
 from sosrobust.arrays import Floats
+from sosrobust.certificates.polynomial_limits import product_cost
 from sosrobust.errors import TooLargeError
 
 Square = tuple[fmpq, dict[int, fmpq]]  # a positive weight, and a sparse vector v: the matrix weight·vvᵀ
 
-# Up to this side elimination is the faster test, and gives the fewest squares.
-ELIMINATION_SIDE = 12
-# Elimination's updates, each counted as (bits / 1000 + 1)². This many take a few seconds.
-MAX_ELIMINATION_WORK = 5e6
+# Up to this side, and these bits in a determinant, the characteristic polynomial is the fastest test.
+SMALL_SIDE, SMALL_BITS = 12, 12_000
+# Up to this side elimination's numbers stay short enough to read, and it gives the fewest squares.
+ELIMINATION_SIDE = 24
+# Updates in all the eliminations of one check, as products of short terms. This many take up to 20 s.
+MAX_ELIMINATION_WORK = 1e7
 # A rounded Cholesky factor keeps this many bits, all that float64 has.
 FACTOR_BITS = 52
+# The rank modulo a prime is never too high, and with one this large it is seldom too low.
+PRIME = 2**61 - 1
 
 
-def is_semidefinite(matrix: fmpq_mat) -> bool:
-    """Whether vᵀMv >= 0 for every v."""
-    if matrix.nrows() > ELIMINATION_SIDE:
-        if _dominant_split(matrix):
-            return True
-        if _has_negative_direction(matrix):
-            return False
-    return _eliminate(matrix) is not None
+def first_indefinite(matrices: Sequence[fmpq_mat]) -> int | None:
+    """The position of a matrix that has a v with vᵀMv < 0, or None if all are positive semidefinite."""
+    undecided = {}
+    for number, matrix in enumerate(matrices):
+        if (whole := _small_integers(matrix)) is not None:
+            if not _has_no_negative_root(whole):
+                return number
+        elif not _dominant_split(matrix):
+            if _has_negative_direction(matrix):
+                return number
+            undecided[number] = matrix
+    _spend(MAX_ELIMINATION_WORK, sum(map(_foreseen_work, undecided.values())))
+    budget = MAX_ELIMINATION_WORK
+    for number, matrix in undecided.items():
+        squares, budget = _eliminate(matrix, budget)
+        if squares is None:
+            return number
+    return None
+
+
+def _small_integers(matrix: fmpq_mat) -> fmpz_mat | None:
+    """A positive multiple of a small matrix of short numbers."""
+    if matrix.nrows() > SMALL_SIDE:
+        return None
+    whole = matrix.numer_denom()[0]
+    return whole if matrix.nrows() * max(map(fmpz.bit_length, whole.entries()), default=0) <= SMALL_BITS else None
+
+
+def _has_no_negative_root(matrix: fmpz_mat) -> bool:
+    """The roots of det(t·I + M) are real, so none is positive exactly when no coefficient is negative."""
+    return all(coefficient >= 0 for coefficient in (-matrix).charpoly().coeffs())
+
+
+def _foreseen_work(matrix: fmpq_mat) -> float:
+    """A low estimate for a dense matrix, whose numbers grow by their own length at each step. For a sparse one, 0."""
+    side, heights = matrix.nrows(), sorted(entry.height_bits() if entry else 0 for entry in matrix.entries())
+    if not (bits := heights[len(heights) // 4]):
+        return 0
+    rank = nmod_mat(matrix.numer_denom()[0], PRIME).rank()
+    return sum((side - step) ** 2 / 2 * product_cost(step * bits / 2) for step in range(rank))
+
+
+def _spend(budget: float, work: float) -> float:
+    if work > budget:
+        raise TooLargeError("Its singular or nearly singular matrices are too large to decide exactly.")
+    return budget - work
 
 
 def squares_of(matrix: fmpq_mat) -> list[Square]:
     """Squares that add up to a positive semidefinite matrix."""
     # Elimination's numbers grow with the side, so a large matrix gets many short squares instead.
-    split = _dominant_split(matrix) if matrix.nrows() > 2 * ELIMINATION_SIDE else None
+    split = _dominant_split(matrix) if matrix.nrows() > ELIMINATION_SIDE else None
     if split is None:
-        return _eliminate(matrix) or []
+        return _eliminate(matrix, inf)[0] or []
     factor, rest = split
     squares = [(fmpq(1), {i: x for i, x in enumerate(column) if x}) for column in factor.transpose().tolist()]
     for i, row in enumerate(rest.tolist()):
@@ -40,26 +86,23 @@ def squares_of(matrix: fmpq_mat) -> list[Square]:
     return [square for square in squares if square[0]]
 
 
-def _eliminate(matrix: fmpq_mat) -> list[Square] | None:
-    """The LDLᵀ decomposition, or None when there is none with D >= 0."""
-    side = matrix.nrows()
+def _eliminate(matrix: fmpq_mat, budget: float) -> tuple[list[Square] | None, float]:
+    """The LDLᵀ decomposition, or None when there is none with D >= 0, and what is left of the budget."""
     rows = [row[index:] for index, row in enumerate(matrix.tolist())]
-    squares, work = [], 0.0
+    squares = []
     for index, row in enumerate(rows):
         pivot = row[0]
         if pivot < 0 or (not pivot and any(row)):
-            return None
+            return None, budget
         if not pivot:
             continue
         vector = {index + offset: entry / pivot for offset, entry in enumerate(row) if entry}
-        work += len(vector) * len(row) / 2 * (max(entry.height_bits() for entry in row) / 1000 + 1) ** 2
-        if work > MAX_ELIMINATION_WORK:
-            raise TooLargeError(f"A singular or indefinite matrix of side {side} is too large to decide exactly.")
+        budget = _spend(budget, len(vector) * len(row) / 2 * product_cost(max(map(fmpq.height_bits, row))))
         for below, ratio in vector.items():
             if below > index:
                 rows[below] = [a - ratio * b for a, b in zip(rows[below], row[below - index :], strict=True)]
         squares.append((pivot, vector))
-    return squares
+    return squares, budget
 
 
 def _in_floats(matrix: fmpq_mat) -> tuple[Floats, fmpq]:
@@ -67,7 +110,8 @@ def _in_floats(matrix: fmpq_mat) -> tuple[Floats, fmpq]:
     entries = matrix.entries()
     largest = max(map(abs, entries))
     unit = fmpq(2) ** ((largest.p.bit_length() - largest.q.bit_length()) // 2)
-    return np.array([float(entry / unit**2) for entry in entries]).reshape(matrix.nrows(), -1), unit
+    scale = 1 / unit**2
+    return np.array([float(entry * scale) for entry in entries]).reshape(matrix.nrows(), -1), unit
 
 
 def _in_integers(floats: Floats) -> fmpz_mat:

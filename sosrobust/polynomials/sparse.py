@@ -117,9 +117,11 @@ def quadratic_form(basis: Sequence[Terms], gram: fmpq_mat) -> Terms:
     """bᵀGb for a symmetric G."""
     support = list(dict.fromkeys(monomial for polynomial in basis for monomial in polynomial))
     check_expansion(len(support) ** 2 // 2)
-    change = fmpq_mat(len(basis), len(support), [polynomial.get(m, 0) for polynomial in basis for m in support])
+    if list(basis) != [{monomial: ONE} for monomial in support]:
+        change = fmpq_mat(len(basis), len(support), [polynomial.get(m, 0) for polynomial in basis for m in support])
+        gram = change.transpose() * gram * change
     total: Terms = {}
-    for row, (first, entries) in enumerate(zip(support, (change.transpose() * gram * change).tolist(), strict=True)):
+    for row, (first, entries) in enumerate(zip(support, gram.tolist(), strict=True)):
         entries[row] /= 2
         for second, entry in zip(support[row:], entries[row:], strict=True):
             monomial = tuple(sorted(first + second))
