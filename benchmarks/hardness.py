@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from measure import table, timed
-from scipy.stats import norm
 
 import sosrobust as sr
 from sosrobust import hardness
@@ -68,8 +67,7 @@ def radius(n: int = 20_000, d: int = 10, seeds: int = 10) -> None:
         to_truth = sr.distances.mahalanobis((instance.inlier_mean, 1), metric)
         moment = sr.certify_moments(X[good], fit.assumption.degree, covariance=fit.covariance).upper
         holds = bool(sr.verify(fit.certificate, X)) and to_good <= fit.radius
-        deletion = norm.pdf(norm.isf(law.eps)) / (1 - law.eps)  # the most that losing eps moves a Gaussian's mean
-        widened = fit.radius + fit.sampling_error + deletion
+        widened = fit.radius + fit.sampling_error + fit.deletion_error
         return [to_good, fit.radius, to_truth, widened, moment <= fit.assumption.bound, holds, to_truth <= widened]
 
     def lines() -> Lines:

@@ -6,7 +6,7 @@ from math import log, pi, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq, minimize_scalar
-from scipy.special import logsumexp, ndtr
+from scipy.special import ndtr
 
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
@@ -45,11 +45,12 @@ class Crowd:
         """The logarithm of the density at each row."""
 
         def of_part(part: Floats) -> Floats:
-            # log(alpha · N(μ_i, I) / (bulk · φ)) where it is positive, and then log(e^that - 1).
-            above = np.maximum(part @ self.means.T - self.radius * _edge(self.alpha, self.bulk, self.radius), 0)
-            with np.errstate(divide="ignore"):
-                excess = logsumexp(above + np.log(-np.expm1(-above)), axis=1)
-            return log(self.bulk) - (np.vecdot(part, part) + self.dimension * log(2 * pi)) / 2 + np.logaddexp(0, excess)
+            # The density is bulk · φ · (1 + Σ_i (e^above_i - 1)).
+            above = np.maximum(self.means @ part.T - self.radius * _edge(self.alpha, self.bulk, self.radius), 0)
+            top = above.max(axis=0)
+            above -= top
+            excess = top + np.log(np.exp(above, out=above).sum(axis=0) - (len(above) - 1) * np.exp(-top))
+            return log(self.bulk) - (np.vecdot(part, part) + self.dimension * log(2 * pi)) / 2 + excess
 
         def of_block(block: Floats) -> Floats:
             parts = np.array_split(block, -(-len(block) * len(self.means) // BLOCK_NUMBERS))

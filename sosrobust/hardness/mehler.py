@@ -13,7 +13,7 @@ from numpy.polynomial.polynomial import polyval
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
 from sosrobust.hardness.laws.law import CorruptedGaussian, Law, check_law
-from sosrobust.hardness.limits import MAX_HERMITE_DEGREE, check_between
+from sosrobust.hardness.limits import check_between
 
 # A cosine computed from unit vectors may pass 1 by rounding.
 ROUNDING = 1e-12
@@ -37,20 +37,20 @@ class Spectrum:
 
     @staticmethod
     def of(law: Law) -> "Spectrum":
-        """The matched degrees are set to exactly zero, since their rounding error would swamp a small cosine^k."""
+        """That of a law whose divergence is finite."""
         check_law(law)
         if not np.isfinite(law.chi_square):
             raise InputError(
                 "This law's chi-square divergence is infinite, or too large for a float. "
                 "Build it with a smaller `shift` or `variance`, or with more moments."
             )
-        squares = law.hermite_coefficients(MAX_HERMITE_DEGREE) ** 2
-        squares[: law.moments + 1] = 0
-        return Spectrum(squares, max(law.chi_square - float(squares.sum()), 0))
+        return Spectrum(law.spectrum, max(law.chi_square - float(law.spectrum.sum()), 0))
 
     def series(self, cosine: Floats | float) -> Floats:
         """Σ a_k² cosine^k over the degrees held."""
-        return polyval(cosine, self.squares)
+        return (
+            polyval(cosine, self.squares) if np.ndim(cosine) else cosine ** np.arange(len(self.squares)) @ self.squares
+        )
 
     def remainder(self, cosine: Floats | float) -> Floats:
         """A bound on the size of the other terms."""

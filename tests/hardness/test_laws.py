@@ -86,6 +86,19 @@ def test_pancakes_differ_at_the_next_degree(moments):
     assert np.sign(first) == (-1 if moments % 2 else 1)
 
 
+@pytest.mark.parametrize(("eps", "moments", "least"), [(0.25, 16, 3), (0.4, 11, 6.5), (0.49, 20, 10)])
+def test_a_wide_gaussian_hides_behind_many_moments(eps, moments, least):
+    law = hardness.rescaled_variance(eps, moments)
+    ends = np.unique(np.clip(np.r_[law.pieces.lows, law.pieces.highs, np.arange(-60, 61)], -60, 60))
+    nodes, weights = np.polynomial.legendre.leggauss(40)
+    x, step = ends[:-1, None] + np.diff(ends)[:, None] * (nodes + 1) / 2, np.diff(ends)[:, None] * weights / 2
+    density = law.pdf(x)
+    found = [np.sum(density * step * eval_hermitenorm(k, x)) / factorial(k) ** 0.5 for k in range(moments + 1)]
+    assert found == pytest.approx(np.eye(moments + 1)[0], abs=1e-9)
+    assert np.sum(np.abs(density - inlier_density(law, x)) * step) / 2 <= eps * (1 + 1e-6)
+    assert law.variance > least
+
+
 def test_wide_tails_have_infinite_divergence():
     assert hardness.rescaled_variance(0.3, 2).chi_square == np.inf
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sosrobust.arrays import Floats
+from sosrobust.arrays import Floats, read_only
 from sosrobust.errors import InputError
 from sosrobust.estimators.arguments import Seed
 from sosrobust.hardness.laws.line import GAUSSIAN_KNOTS, by_rejection, integral, log_gaussian
@@ -50,6 +50,13 @@ class Law(ABC):
         """The chance that a draw at x is also the inliers' draw, when the two laws are coupled as closely as can be."""
         excess = self.logpdf(x) - log_gaussian(finite_array(x, "x"), self.shift, self.variance**0.5)
         return np.exp(-np.maximum(excess, 0))
+
+    @cached_property
+    def spectrum(self) -> Floats:
+        """The a_k², as far as the series is ever taken. The matched ones are exactly zero, without rounding error."""
+        squares = self._hermite_coefficients(MAX_HERMITE_DEGREE) ** 2
+        squares[: self.moments + 1] = 0
+        return read_only(squares)
 
     @property
     @abstractmethod

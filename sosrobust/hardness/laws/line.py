@@ -25,7 +25,8 @@ def log_gaussian(x: Floats, mean: Floats | float = 0.0, deviation: Floats | floa
 
 def gaussian_mass(low: Floats, high: Floats) -> Floats:
     """The mass of N(0, 1) on [low, high], to full relative accuracy in both tails."""
-    return np.where(low > 0, ndtr(-low) - ndtr(-high), ndtr(high) - ndtr(low))
+    signs = np.where(low > 0, -1, 1)
+    return np.abs(ndtr(signs * high) - ndtr(signs * low))
 
 
 def hermite_values(x: Floats, degree: int, scale: Floats | float = 1.0) -> Floats:

@@ -16,6 +16,8 @@ from sosrobust.hardness.limits import check_at_most, check_between
 MAX_MOMENTS, LEAST_SHARE = 20, 1e-8
 # With an even number of moments, eps ≤ 0.1 or alpha = 0.01, a higher ceiling gained under 0.1% of shift.
 CEILING = 100.0
+# Where the searches start, in units of eps. Near these lie the moves found for 4 to 20 moments.
+USUAL_SHIFT, USUAL_EXCESS = 3, 6
 # The largest Hermite coefficient that still counts as matched.
 MISMATCH = 1e-9
 
@@ -45,8 +47,8 @@ def shifted_mean(
     (0.035, True)
     """
     eps, moments = check_between(eps, "eps", LEAST_SHARE, 0.5), check_at_most(moments, "moments", 1, MAX_MOMENTS)
-    search = Search(lambda t: Task(1, t, 1, _undoing(1, t, 1, moments), eps), method, ceiling, "shift")
-    shift, repair = search.run(eps, shift)
+    search = Search(lambda t: Task(1, t, 1, _gaussian_moments(moments), eps), method, ceiling, "shift")
+    shift, repair = search.run(USUAL_SHIFT * eps, shift)
     return _checked(CorruptedGaussian(moments, eps, shift, 1.0, repair.pieces, repair.patch))
 
 
@@ -58,10 +60,8 @@ def rescaled_variance(
     The parameters are those of `shifted_mean`, with at least 2 moments and an optional `variance` above 1.
     """
     eps, moments = check_between(eps, "eps", LEAST_SHARE, 0.5), check_at_most(moments, "moments", 2, MAX_MOMENTS)
-    search = Search(
-        lambda t: Task(1, 0, sqrt(t), _undoing(1, 0, sqrt(t), moments), eps), method, ceiling, "variance", 1
-    )
-    variance, repair = search.run(eps, variance)
+    search = Search(lambda t: Task(1, 0, sqrt(t), _gaussian_moments(moments), eps), method, ceiling, "variance", 1)
+    variance, repair = search.run(USUAL_EXCESS * eps, variance)
     return _checked(CorruptedGaussian(moments, eps, 0.0, variance, repair.pieces, repair.patch))
 
 
@@ -74,20 +74,24 @@ def hidden_cluster(
     """
     alpha, moments = check_between(alpha, "alpha", LEAST_SHARE, 1), check_at_most(moments, "moments", 1, MAX_MOMENTS)
     rest = 1 - alpha
-    search = Search(lambda t: Task(rest, 0, 1, _undoing(alpha, t, 1, moments), rest), method, ceiling, "shift")
-    shift, repair = search.run(1, shift)
+
+    def task_at(t: float) -> Task:
+        cluster = Pieces.of(alpha, t, 1).hermite_integrals(moments)[:, 0]
+        return Task(rest, 0, 1, _gaussian_moments(moments) - cluster, rest)
+
+    shift, repair = Search(task_at, method, ceiling, "shift").run(alpha ** (-1 / moments), shift)
     pieces = repair.pieces + Pieces.of(alpha, shift, 1)
     return _checked(CorruptedGaussian(moments, rest, shift, 1.0, pieces, repair.patch))
 
 
-def _undoing(weight: float, mean: float, deviation: float, moments: int) -> Floats:
-    """The move that cancels the Hermite moments of weight · N(mean, deviation²), and keeps the mass."""
-    return np.r_[0, -Pieces.of(weight, mean, deviation).hermite_integrals(moments)[1:, 0]]
+def _gaussian_moments(degree: int) -> Floats:
+    """The integrals of N(0, 1) against h_0 to h_degree."""
+    return np.eye(degree + 1)[0]
 
 
 def _checked(law: CorruptedGaussian) -> CorruptedGaussian:
     """The law, once its moments have been recomputed from the finished density."""
-    mismatch = np.abs(law.hermite_coefficients(law.moments) - np.eye(law.moments + 1)[0]).max()
+    mismatch = np.abs(law.hermite_coefficients(law.moments) - _gaussian_moments(law.moments)).max()
     if not mismatch <= MISMATCH:
         raise SolverError(f"The moments match only to {mismatch:.1e}. Try fewer moments, or a lower ceiling.")
     return law

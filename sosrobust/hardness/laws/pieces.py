@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
-from math import sqrt
+from dataclasses import dataclass
+from math import ceil, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from sosrobust.arrays import Floats, read_only
-from sosrobust.hardness.laws.line import GAUSSIAN_KNOTS, gaussian_mass, hermite_values, log_gaussian
+from sosrobust.hardness.laws.line import (
+    GAUSSIAN_KNOTS,
+    PANEL_NODES,
+    gaussian_mass,
+    hermite_values,
+    log_gaussian,
+    panels,
+)
+
+# From this variance on, ∫ g² / φ diverges, and the recurrence for Hermite integrals amplifies its rounding errors.
+WIDE_VARIANCE = 2
 
 
 @dataclass(frozen=True)
 class Pieces:
-    """The function Σ_j weights_j · N(means_j, deviations_j²) · 1[lows_j ≤ x < highs_j], with positive weights."""
+    """The function Σ_j weights_j · N(means_j, deviations_j²) · 1[lows_j ≤ x < highs_j], with positive weights.
+
+    The pieces that are cut are disjoint, and in rising order.
+    """
 
     weights: Floats
     means: Floats
@@ -36,7 +49,11 @@ class Pieces:
         return Pieces(*read_only(table[:, table[0] > 0]))
 
     def __add__(self, other: Pieces) -> Pieces:
-        return Pieces.of(*np.hstack([astuple(self), astuple(other)]))
+        return Pieces.of(*np.hstack([self._table, other._table]))
+
+    @property
+    def _table(self) -> Floats:
+        return np.array([self.weights, self.means, self.deviations, self.lows, self.highs])
 
     @property
     def _standard_ends(self) -> tuple[Floats, Floats]:
@@ -49,32 +66,56 @@ class Pieces:
 
     def log_density(self, x: Floats) -> Floats:
         """The logarithm of the sum at each x."""
-        total = np.full(x.shape, -np.inf)
-        for weight, mean, deviation, low, high in zip(*astuple(self), strict=True):
-            inside = (low <= x) & (x < high)
-            total[inside] = np.logaddexp(total[inside], np.log(weight) + log_gaussian(x[inside], mean, deviation))
-        return total
+        is_cut, total = np.isfinite(self.lows) | np.isfinite(self.highs), np.full(x.shape, -np.inf)
+        if is_cut.any():
+            weights, means, deviations, lows, highs = self._table[:, is_cut]
+            at = np.maximum(np.searchsorted(lows, x, "right") - 1, 0)
+            logs = np.log(weights / deviations)[at] + log_gaussian((x - means[at]) / deviations[at])
+            total = np.where((lows[at] <= x) & (x < highs[at]), logs, total)
+        for weight, mean, deviation in self._table[:3, ~is_cut].T:
+            total = np.logaddexp(total, np.log(weight) + log_gaussian(x, mean, deviation))
+        return np.asarray(total)
 
     def hermite_integrals(self, degree: int) -> Floats:
-        """I_k = ∫ h_k g for each piece g, with shape (degree + 1, pieces).
+        """I_k = ∫ h_k g for each piece g, with shape (degree + 1, pieces)."""
+        is_unstable = (self.deviations**2 > WIDE_VARIANCE) & np.isfinite(self.highs - self.lows)
+        if not is_unstable.any():
+            return self._by_recurrence(degree)
+        integrals = np.empty((degree + 1, len(is_unstable)))
+        integrals[:, is_unstable] = Pieces(*self._table[:, is_unstable])._by_quadrature(degree)
+        integrals[:, ~is_unstable] = Pieces(*self._table[:, ~is_unstable])._by_recurrence(degree)
+        return integrals
 
-        Integration by parts gives √(k+1) I_(k+1) = μ I_k + (σ² - 1) √k I_(k-1) - σ² [h_k g], taken between the ends.
-        """
+    def _by_recurrence(self, degree: int) -> Floats:
+        """By parts, √(k+1) I_(k+1) = μ I_k + (σ² - 1) √k I_(k-1) - σ² [h_k g], taken between the ends."""
         ends, variances = np.array([self.lows, self.highs]), self.deviations**2
         heights = self.weights * np.exp(log_gaussian(ends, self.means, self.deviations))
         at_ends = hermite_values(np.where(np.isfinite(ends), ends, 0), degree, heights)
-        jumps = variances * (at_ends[:, 1] - at_ends[:, 0])
+        jumps, excess = variances * (at_ends[:, 1] - at_ends[:, 0]), variances - 1
         integrals = np.zeros((degree + 2, len(variances)))  # the last row stands for I_(-1) = 0
         integrals[0] = self.masses
         for k in range(degree):
-            earlier = (variances - 1) * sqrt(k) * integrals[k - 1]
-            integrals[k + 1] = (self.means * integrals[k] + earlier - jumps[k]) / sqrt(k + 1)
+            integrals[k + 1] = (self.means * integrals[k] + sqrt(k) * excess * integrals[k - 1] - jumps[k]) / sqrt(
+                k + 1
+            )
         return integrals[:-1]
+
+    def _by_quadrature(self, degree: int) -> Floats:
+        """For finite pieces. h_k turns by at most √k radians per unit, and each panel gets two nodes per radian."""
+        per_unit = max(2 * ceil(sqrt(degree)) / PANEL_NODES, 1)
+        counts = np.ceil((self.highs - self.lows) * per_unit).astype(int)
+        owners, firsts = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - counts
+        weights, means, deviations, lows, highs = self._table[:, owners]
+        widths = (highs - lows) / counts[owners]
+        starts = lows + widths * (np.arange(len(owners)) - firsts[owners])
+        nodes, rule = panels(starts, starts + widths)
+        densities = weights[:, None] * np.exp(log_gaussian(nodes, means[:, None], deviations[:, None]))
+        return np.add.reduceat(hermite_values(nodes, degree, rule * densities).sum(axis=2), firsts, axis=1)
 
     def smoothed_density(self, y: Floats, cosine: float, sine: float) -> Floats:
         """The density of cosine · X + sine · Z. Given that sum, an uncut X is Gaussian, so the cut is one factor."""
         total = np.zeros(y.shape)
-        for weight, mean, deviation, low, high in zip(*astuple(self), strict=True):
+        for weight, mean, deviation, low, high in self._table.T:
             spread = np.hypot(cosine * deviation, sine)
             centre = mean + cosine * (deviation / spread) ** 2 * (y - cosine * mean)
             width = deviation * sine / spread
@@ -94,7 +135,7 @@ class Pieces:
     @property
     def square_integrable(self) -> bool:
         """Whether ∫ g² / φ is finite: no piece of variance 2 or more reaches to infinity."""
-        return not np.any((self.deviations**2 >= 2) & np.isinf(self.highs - self.lows))
+        return not np.any((self.deviations**2 >= WIDE_VARIANCE) & np.isinf(self.highs - self.lows))
 
     @property
     def knots(self) -> Floats:

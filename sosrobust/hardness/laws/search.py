@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import exp, log
+from math import copysign, exp, log
 
 import numpy as np
 from scipy.optimize import brentq
@@ -16,6 +16,14 @@ from sosrobust.hardness.limits import check_between
 SEARCH_TOLERANCE = 1e-5
 # A smaller move is lost in the rounding of the density.
 LEAST_MOVE = 1e-12
+# No law hides this many times the likely move, and the moments of a far larger one overflow.
+FARTHEST_TRIED = 100
+# Less headroom counts as this much, which keeps the logarithm within reach of interpolation.
+LEAST_HEADROOM = 1e-6
+# Headroom falls about as fast as the move grows, or faster. Steps this much longer than that suggests cross the root.
+OVERSHOOT = 1.05
+# Where they do not, as for a wide Gaussian, each is longer again by this factor.
+GROWTH = 4
 
 
 @dataclass(frozen=True)
@@ -38,11 +46,11 @@ class Search:
 
     def run(self, guess: float, chosen: float | None) -> tuple[float, Repair]:
         """The value that the user chose, or else the largest, with its repair. `guess` is a likely size of move."""
-        largest, repair = self._farthest(guess)
         if chosen is None:
-            return largest, repair
+            return self._farthest(guess)
         chosen = check_between(chosen, self.name, self.origin + LEAST_MOVE, np.inf)
-        if chosen > largest or (repair := self._repair(chosen)).headroom < 1:
+        if chosen > self.origin + FARTHEST_TRIED * guess or (repair := self._repair(chosen)).headroom < 1:
+            largest = self._farthest(guess)[0]
             raise InputError(f"{self.name}={chosen:g} is too large to hide. The largest found is {largest:g}.")
         return chosen, repair
 
@@ -54,12 +62,16 @@ class Search:
             value = self.origin + exp(log_move)
             if value not in repairs:
                 repairs[value] = self._repair(value)
-            return log(max(repairs[value].headroom, np.finfo(float).tiny))
+            return log(max(repairs[value].headroom, LEAST_HEADROOM))
 
-        near = log(guess)
-        step = 1 if log_headroom(near) >= 0 else -1
-        while (log_headroom(near + step) >= 0) == (step > 0):
-            near += step
-        brentq(log_headroom, near, near + step, xtol=SEARCH_TOLERANCE)
+        near, stride = log(guess), OVERSHOOT
+        while log_headroom(near) * log_headroom(far := near + _step(stride * log_headroom(near))) > 0:
+            near, stride = far, stride * GROWTH
+        brentq(log_headroom, near, far, xtol=SEARCH_TOLERANCE)
         best = max(value for value, repair in repairs.items() if repair.headroom >= 1)
         return best, repairs[best]
+
+
+def _step(wanted: float) -> float:
+    """A change in the move's logarithm, of at most 1."""
+    return copysign(min(abs(wanted) + SEARCH_TOLERANCE, 1), wanted)
