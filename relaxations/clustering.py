@@ -14,7 +14,6 @@ from itertools import combinations
 import sympy
 
 import sosrobust as sr
-from sosrobust.relaxations.moment_side import PseudoexpectationProgram
 
 SIZE = 4
 # Four evenly spaced rows have differences of kurtosis 2.3, and a closest pair at 0.4 of the mean square.
@@ -25,7 +24,7 @@ w, norm = sympy.symbols(f"w:{len(rows)}"), sympy.Symbol("norm")
 pairs = [(w[i] * w[j], (rows[i] - rows[j]) ** 2) for i, j in combinations(range(len(rows)), 2)]
 second, fourth = (2 * sum(both * square**k for both, square in pairs) / SIZE**2 for k in (1, 2))
 
-program = PseudoexpectationProgram(
+program = sr.PseudoexpectationProgram(
     [*w, norm],
     order=2,
     equalities=[*(w_i**2 - w_i for w_i in w), sum(w) - SIZE],

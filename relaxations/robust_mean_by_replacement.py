@@ -8,7 +8,6 @@ import numpy as np
 import sympy
 
 import sosrobust as sr
-from sosrobust.relaxations.moment_side import PseudoexpectationProgram
 
 inliers = np.random.default_rng(0).uniform(-1.5, 1.5, size=5).round(2)
 rows = np.append(inliers, 9)
@@ -16,7 +15,7 @@ n = len(rows)
 
 w, clean = sympy.symbols(f"w:{n}"), sympy.symbols(f"x:{n}")
 mean = sum(clean) / n
-program = PseudoexpectationProgram(
+program = sr.PseudoexpectationProgram(
     [*w, *clean],
     order=2,
     equalities=[

@@ -8,7 +8,6 @@ import numpy as np
 import sympy
 
 import sosrobust as sr
-from sosrobust.relaxations.moment_side import PseudoexpectationProgram
 
 inliers = np.random.default_rng(0).uniform(-1, 1, size=(7, 2)).round(2)
 rows = np.vstack([inliers, [[5, 4], [6, 3]]])

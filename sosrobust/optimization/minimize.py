@@ -11,8 +11,7 @@ import sympy
 
 from sosrobust.arrays import Floats, read_only
 from sosrobust.certificates.document import Certificate
-from sosrobust.certificates.polynomial_claims import EmptySetClaim, LowerBoundClaim
-from sosrobust.certificates.rationals import to_fraction, to_polynomial
+from sosrobust.certificates.rationals import to_fraction
 from sosrobust.errors import InputError
 from sosrobust.optimization.bounds import minimizers_of, solve_bound
 from sosrobust.polynomials.symbolic import as_sympy, symbols_in
@@ -24,7 +23,6 @@ from sosrobust.relaxations.statement import Cone, Requirement, Sparsity
 from sosrobust.rounding.minimizers import Extraction, Minimizers
 from sosrobust.solvers.attempt import USELESS_ERROR
 from sosrobust.solvers.conic.dispatch import SMALL_SIDE, Effort
-from sosrobust.solvers.exact.witnesses import distinct_names, verified
 from sosrobust.solvers.programs import solve_program
 from sosrobust.solvers.solution import Reductions, SOSSolution
 from sosrobust.solvers.squares import Square
@@ -127,14 +125,13 @@ def _at_order(program: SOSProgram, requirement: Requirement, effort: Effort, pro
 def _bound(source: SOSProgram, requirement: Requirement, effort: Effort, prove: bool) -> Minimum:
     program = source.bounding(requirement)
     solution = solve_bound(program, effort, prove)
-    (constraint,), certificate = solution.constraints, _bound_certificate(solution)
-    exact = solution.attempt.unknowns
+    (constraint,), exact = solution.constraints, solution.attempt.unknowns
     has_bound = solution.has_point and (solution.is_proved or solution.attempt.error <= USELESS_ERROR)
     lower = solution.value if has_bound or solution.status is Status.UNBOUNDED else -np.inf
     nothing = Minimizers(np.empty((0, len(source.variables))), Extraction.NO_MOMENTS)
     found = minimizers_of(program, solution, effort) if has_bound else nothing
     result = Minimum(
-        lower=_rounded_down(to_fraction(exact[0])) if certificate and exact else lower,
+        lower=_rounded_down(to_fraction(exact[0])) if exact else lower,
         minimizers=read_only(found.points),
         extraction=found.extraction,
         variables=source.variables,
@@ -142,7 +139,7 @@ def _bound(source: SOSProgram, requirement: Requirement, effort: Effort, prove: 
         status=solution.status.dual,
         reductions=solution.reductions(constraint),
         pseudoexpectation=solution.pseudoexpectation(constraint) if has_bound else None,
-        certificate=certificate,
+        certificate=solution.certificate(constraint),
         solution=solution,
     )
     may_be_empty = not has_bound or any(each.status is Status.UNBOUNDED for each in solution.attempts)
@@ -150,35 +147,10 @@ def _bound(source: SOSProgram, requirement: Requirement, effort: Effort, prove: 
         return result
     emptiness = solve_program(source.refuting(requirement), effort, prove=prove)
     if emptiness.is_proved or (emptiness.status is Status.SOLVED and not solution.has_point):
-        proof = _emptiness_certificate(emptiness)
+        proof = emptiness.certificate(emptiness.constraints[0])
         cleared = replace(result, minimizers=nothing.points, extraction=nothing.extraction, pseudoexpectation=None)
         return replace(cleared, lower=np.inf, status=Status.INFEASIBLE, certificate=proof, solution=emptiness)
     return result
-
-
-def _set_of(solution: SOSSolution) -> dict[str, Any]:
-    requirement = solution.constraints[0].requirement
-    return {
-        "variables": distinct_names([variable.name for variable in solution.variables]),
-        "inequalities": tuple(map(to_polynomial, requirement.inequalities)),
-        "equalities": tuple(map(to_polynomial, requirement.equalities)),
-    }
-
-
-def _bound_certificate(solution: SOSSolution) -> Certificate | None:
-    """The proof that p - bound is non-negative, restated as a bound on p."""
-    (constraint,), unknowns = solution.constraints, solution.attempt.unknowns
-    if not (proof := solution.certificate(constraint)) or unknowns is None:
-        return None
-    polynomial = to_polynomial(constraint.requirement.constant)
-    return verified(
-        LowerBoundClaim(polynomial=polynomial, bound=to_fraction(unknowns[0]), **_set_of(solution)), proof.witness
-    )
-
-
-def _emptiness_certificate(solution: SOSSolution) -> Certificate | None:
-    proof = solution.certificate(solution.constraints[0])
-    return verified(EmptySetClaim(**_set_of(solution)), proof.witness) if proof else None
 
 
 def _rounded_down(bound: Fraction) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from math import isclose, log2
 
@@ -21,18 +21,24 @@ from sosrobust.relaxations.statement import Cone, Sparsity, Statement
 DEAD_ZONE = 1.5
 # The fit is good only to about this factor. If no width is further from 1, the user's own variables go first.
 ORDINARY = 8
+# Many small terms can mislead it by this much. Up to here the user's own variables go second.
+PLAUSIBLE = 256
 # A form fixes only the ratios of the widths. This slight pull toward 1 settles the rest.
 DAMPING = 1e-3
 # Steps of the least-squares fits, which are exact after as many as there are variables.
 STEPS = 200
 # A shift fills in lower terms. It is tried when that makes at most this many.
 MAX_SHIFTED_TERMS = 200_000
-# The centre that cancels terms is used when it is this many widths from the origin.
-FAR = 4
+# The centre that cancels terms goes first when it leaves at most this share of them, and is FAR widths away.
+CANCELLED, FAR = 0.5, 4
 # A centre is rounded to this many bits below its width, so that certificates stay short.
 CENTRE_BITS = 4
-# A centre with a denominator up to this is kept as it is.
-SIMPLE_CENTRE = 1000
+# A centre with a denominator up to this is kept as it is, and one this near such a fraction is taken for it.
+SIMPLE_CENTRE, SIMPLE_ERROR = 1000, 1e-10
+# The fit of the centre runs to rounding error. Its damping, the root of that, settles what the terms leave open.
+CENTRE_TOLERANCE, CENTRE_DAMPING = 1e-15, 1e-8
+# Widths stay within 2^±this, so that their squares fit a float.
+WIDEST = 500
 # The primes that units of measurement are made of.
 PRIMES = (2, 3, 5, 7, 11, 13)
 
@@ -52,19 +58,27 @@ def proposals(statement: Statement) -> Iterator[Substitution]:
         yield {}  # diagonal dominance depends on the scale
         return
     shift, origin = can_shift(statement), np.zeros(statement.dimension)
-    plain = centred = frame_of(origin, _balanced_widths(_shaping_polynomials(statement, {}), statement.dimension))
-    if shift and (centre := _cancelling_centre(statement)):
-        centred = around(statement, [centre.get(variable, fmpq(0)) for variable in range(statement.dimension)])
-    is_far = any(abs(middle) >= FAR * width for middle, width in centred.values())
-    is_ordinary = all(1 <= width * ORDINARY <= ORDINARY**2 for _, width in plain.values())
-    first = centred if is_far else {} if is_ordinary else plain
+    plain = frame_of(origin, _balanced_widths(_shaping_polynomials(statement, {}), statement.dimension))
+    centre, left = _cancelling_centre(statement) if shift else ({}, 1.0)
+
+    @cache
+    def centred() -> dict[int, tuple[fmpq, fmpq]]:
+        return around(statement, [centre.get(v, fmpq(0)) for v in range(statement.dimension)]) if centre else plain
+
+    is_far = left <= CANCELLED and any(abs(middle) >= FAR * width for middle, width in centred().values())
+    stretch = max((max(width, 1 / width) for _, width in plain.values()), default=1)
+    first = centred() if is_far else {} if stretch <= ORDINARY else plain
     if box := bounding_box(statement):
         middles, widths = origin.copy(), origin + 1
         for variable, (low, high) in box.items():
             middles[variable] = (low + high) / 2 if shift else 0
             widths[variable] = max(high - middles[variable], middles[variable] - low)
         yield first | {v: pair for v, pair in frame_of(middles, widths).items() if v in box}
-    yield from (first, centred, plain)
+    yield first
+    if stretch <= PLAUSIBLE and not is_far:
+        yield {}
+    yield centred()
+    yield plain
     yield _simplifying(statement)
     yield {}
 
@@ -105,7 +119,7 @@ def _shaping_polynomials(statement: Statement, frame: Substitution) -> list[Term
 def _balanced_widths(polynomials: list[Terms], dimension: int) -> Floats:
     """The widths that bring each polynomial's coefficients closest together in size."""
     exponents = _levelling(polynomials, dimension, lambda c: log2(abs(int(c.p))) - log2(int(c.q)))
-    return np.exp2(np.clip(np.where(abs(exponents) < DEAD_ZONE, 0, exponents), -500, 500))
+    return np.exp2(np.clip(np.where(abs(exponents) < DEAD_ZONE, 0, exponents), -WIDEST, WIDEST))
 
 
 def _simplifying(statement: Statement) -> Substitution:
@@ -143,8 +157,8 @@ def _levelling(polynomials: list[Terms], dimension: int, logarithm: Callable[[fm
     return lsqr(operator, -centred(logs), damp=DAMPING, iter_lim=STEPS)[0]
 
 
-def _cancelling_centre(statement: Statement) -> dict[int, fmpq]:
-    """The shift that best cancels each polynomial's terms of second-highest degree, as in completing the square."""
+def _cancelling_centre(statement: Statement) -> tuple[dict[int, fmpq], float]:
+    """The shift that best cancels the terms of second-highest degree, and the share of them that it leaves."""
     equations: dict[tuple[int, Monomial], dict[int | None, fmpq]] = {}  # by variable, with None for the constant
     for owner, polynomial in enumerate(_shaping_polynomials(statement, {})):
         top = degree_of(polynomial)
@@ -156,17 +170,20 @@ def _cancelling_centre(statement: Statement) -> dict[int, fmpq]:
                 if v < statement.dimension:
                     equations.setdefault((owner, divide(monomial, (v,)) or ()), {})[v] = monomial.count(v) * c / size
     if not any(None in equation for equation in equations.values()):
-        return {}
+        return {}, 1.0
     entries = [(float(c), row, v) for row, eq in enumerate(equations.values()) for v, c in eq.items() if v is not None]
     values, rows, columns = zip(*entries, strict=True) if entries else ((), (), ())
     matrix = scipy.sparse.csc_array((values, (rows, columns)), (len(equations), statement.dimension))
     lengths = np.maximum(abs(matrix).sum(axis=0), np.finfo(float).tiny)
-    left = np.array([float(equation.get(None, 0)) for equation in equations.values()])
-    centre = lsqr(matrix / lengths, -left, atol=1e-15, btol=1e-15, damp=1e-8, iter_lim=STEPS)[0] / lengths
-    return {v: _simplified(c) for v, c in enumerate(centre.tolist()) if c and np.isfinite(c)}
+    terms = np.array([float(equation.get(None, 0)) for equation in equations.values()])
+    fit = lsqr(matrix / lengths, -terms, CENTRE_DAMPING, CENTRE_TOLERANCE, CENTRE_TOLERANCE, iter_lim=STEPS)[0]
+    with np.errstate(all="ignore"):
+        centre = fit / lengths
+        left = float(abs(matrix @ centre + terms).sum() / abs(terms).sum())
+    return {v: _simplified(c) for v, c in enumerate(centre.tolist()) if c and np.isfinite(c)}, left
 
 
 def _simplified(value: float) -> fmpq:
     """A centre such as 1000 or 1/10 is met exactly."""
     simple = Fraction(value).limit_denominator(SIMPLE_CENTRE)
-    return fmpq(*(simple if isclose(simple, value, rel_tol=1e-10) else value).as_integer_ratio())
+    return fmpq(*(simple if isclose(simple, value, rel_tol=SIMPLE_ERROR) else value).as_integer_ratio())

@@ -19,9 +19,8 @@ class PseudoexpectationProgram:
     Examples
     --------
     >>> import sympy, sosrobust as sr
-    >>> from sosrobust.relaxations.moment_side import PseudoexpectationProgram
     >>> x = sympy.Symbol("x")
-    >>> program = PseudoexpectationProgram([x], order=2, inequalities=[1 - x**2])
+    >>> program = sr.PseudoexpectationProgram([x], order=2, inequalities=[1 - x**2])
     >>> program.require_zero(x**2 - sympy.Rational(1, 4))
     >>> program.maximize(x**4)
     >>> solution = sr.solve(program)

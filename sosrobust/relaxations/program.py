@@ -17,7 +17,7 @@ from sosrobust.polynomials.sparse import MAX_DEGREE, ONE, Terms, add_to, degree_
 from sosrobust.polynomials.symbolic import Reader, as_sympy, as_variables, monomial_expression
 from sosrobust.relaxations.lowering import lower
 from sosrobust.relaxations.sdpa import write_sdpa
-from sosrobust.relaxations.statement import Cone, Requirement, Sparsity, Statement
+from sosrobust.relaxations.statement import Cone, Purpose, Requirement, Sparsity, Statement
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
 
@@ -153,13 +153,13 @@ class SOSProgram:
 
     def bounding(self, requirement: Requirement) -> SOSProgram:
         """The program for the largest constant that can be taken from a requirement."""
-        program = self.stating(replace(requirement, slopes={0: {(): -ONE}}))
+        program = self.stating(replace(requirement, slopes={0: {(): -ONE}}, purpose=Purpose.BOUND))
         program.maximize(program.scalar("bound"))
         return program
 
     def refuting(self, requirement: Requirement) -> SOSProgram:
         """The program that says that -1 is non-negative on a requirement's set, which is then empty."""
-        return self.stating(replace(requirement, constant={(): -ONE}, slopes={}))
+        return self.stating(replace(requirement, constant={(): -ONE}, slopes={}, purpose=Purpose.EMPTY))
 
     def _add(self, requirement: Requirement) -> SOSConstraint:
         self.constraints.append(SOSConstraint(len(self.constraints), requirement))

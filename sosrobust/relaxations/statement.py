@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 
 from flint import fmpq
@@ -30,6 +30,14 @@ class Sparsity(StrEnum):
     BOTH = "both"
 
 
+class Purpose(Enum):
+    """What a requirement's certificate claims."""
+
+    NONNEGATIVE = auto()  # its left side is non-negative on its set
+    BOUND = auto()  # its constant is at least the first unknown there
+    EMPTY = auto()  # its left side is -1, so its set is empty
+
+
 @dataclass(frozen=True)
 class Requirement:
     """constant + Σ u_j·slopes[j] = σ_0 + Σ σ_i·inequalities[i] + Σ q_i·equalities[i], up to degree 2·order.
@@ -47,6 +55,7 @@ class Requirement:
     cone: Cone | None = Cone.SOS
     sparsity: Sparsity = Sparsity.AUTO
     term_order: int = 1
+    purpose: Purpose = Purpose.NONNEGATIVE
 
     @cached_property
     def support(self) -> set[Monomial]:

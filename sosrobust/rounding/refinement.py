@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.optimize
+import scipy.sparse
+from scipy.sparse.linalg import lsqr
 
 from sosrobust.arrays import Floats, Integers
 from sosrobust.polynomials.sparse import Terms, degree_of
@@ -14,10 +16,12 @@ from sosrobust.relaxations.statement import Requirement
 
 # A feasible point misses no constraint by more than this.
 FEASIBLE = 1e-7
-# SLSQP is dense, and takes a second at about this many variables. Larger constrained points stay as extracted.
+# SLSQP is dense, and takes a second at about this many variables. A larger point is only moved onto its set.
 LARGEST_CONSTRAINED = 150
 # From a start this close, local methods converge in far fewer steps.
 STEPS = 200
+# Each Gauss-Newton step doubles the digits to which a nearly feasible point meets its constraints.
+PROJECTIONS = 3
 # Both methods run until rounding stops them.
 _FREE, _CONSTRAINED = ("L-BFGS-B", {"ftol": 0, "gtol": 1e-14}), ("SLSQP", {"ftol": 1e-16})
 
@@ -113,8 +117,10 @@ class LocalProblem:
         """A nearby local minimiser, or the point itself when the search fails."""
         kinds = (("ineq", self.inequalities), ("eq", self.equalities))
         constraints = [{"type": kind, "fun": each.values, "jac": each.jacobian} for kind, each in kinds if each.count]
-        if not len(point) or (constraints and (len(point) > LARGEST_CONSTRAINED or self.equalities.count > len(point))):
+        if not len(point):
             return point
+        if constraints and (len(point) > LARGEST_CONSTRAINED or self.equalities.count > len(point)):
+            return self._projected(point)
         method, options = _CONSTRAINED if constraints else _FREE
         with np.errstate(all="ignore"):
             found = scipy.optimize.minimize(
@@ -126,3 +132,16 @@ class LocalProblem:
                 options={"maxiter": STEPS, **options},
             ).x
         return found if np.isfinite(found).all() else point
+
+    def _projected(self, point: Floats) -> Floats:
+        """The point after least changes that make the equalities and the violated inequalities hold."""
+        moved, is_held = point, np.zeros(self.inequalities.count, bool)
+        with np.errstate(all="ignore"):
+            for _ in range(PROJECTIONS):
+                is_held |= (values := self.inequalities.values(moved)) < 0
+                normals = np.vstack([self.inequalities.jacobian(moved)[is_held], self.equalities.jacobian(moved)])
+                misses = np.r_[values[is_held], self.equalities.values(moved)]
+                if not misses.any():
+                    break
+                moved = moved - lsqr(scipy.sparse.csr_array(normals), misses, iter_lim=STEPS)[0]
+        return moved if np.isfinite(moved).all() else point

@@ -248,6 +248,15 @@ def test_the_time_limit_covers_the_proof(seconds, is_proved, monkeypatch):
     assert result.lower == pytest.approx(-3.513905)
 
 
+def test_a_point_too_large_for_local_search_is_still_moved_onto_its_set():
+    v = sympy.symbols("v:200")
+    circles = [a**2 + b**2 - 1 for a, b in zip(v[::2], v[1::2], strict=True)]
+    requirement = sr.SOSProgram(v).require_sos(v[0], inequalities=[v[0] - 0.6], equalities=circles).requirement
+    exact = np.tile([0.6, 0.8], 100)
+    refined = LocalProblem.of(requirement, 200).refine(exact * (1 - 1e-4))
+    np.testing.assert_allclose(refined, exact, atol=1e-9)
+
+
 def test_constants_floats_and_irrational_numbers():
     assert sr.minimize(5).certificate.claim.bound == 5
     assert sr.minimize(x**2 + 0.1).certificate.claim.bound == Fraction(1, 10)

@@ -20,10 +20,10 @@ SOLVERS = ("auto", "clarabel", "scs", "mosek", "cvxpy:clarabel", "cvxpy:scs")
 LARGEST_GRAM = {"scs": 2000, "clarabel": 180, "mosek": 250}
 # What each solver reaches in reasonable time.
 DEFAULT_ACCURACY = {"scs": 1e-7, "clarabel": 1e-10, "mosek": 1e-8}
-# Clarabel's work is counted as the side of one block that costs as much as all. It takes 0.3 s at SMALL_SIDE, and a
-# minute at RESCUE_SIDE, up to which it takes over from an SCS that has not converged.
+# Clarabel's work is counted as the side of one block that costs as much as all. It takes 0.3 s at SMALL_SIDE, and
+# about a minute and 3 GB at RESCUE_SIDE, up to which it takes over from an SCS that has not converged.
 SMALL_SIDE = 40
-RESCUE_SIDE = 100
+RESCUE_SIDE = 120
 # On blocks of side s, from 15 to 55, Clarabel took as long as about 2s² steps of SCS, and a well-conditioned program
 # took SCS 75 to 750. So SCS gets s² steps first, once s is above this.
 TRIAL_SIDE = 18

@@ -10,6 +10,7 @@ from flint import fmpq
 from sosrobust.certificates.claims import Witness
 from sosrobust.certificates.document import Certificate
 from sosrobust.certificates.polynomial_claims import (
+    EmptySetClaim,
     FunctionalWitness,
     GramBlock,
     LowerBoundClaim,
@@ -26,7 +27,7 @@ from sosrobust.polynomials.sparse import Terms, add_to, multiply, quadratic_form
 from sosrobust.relaxations.conic import triangle
 from sosrobust.relaxations.layout import Block
 from sosrobust.relaxations.scaling import Scaled
-from sosrobust.relaxations.statement import Requirement
+from sosrobust.relaxations.statement import Purpose, Requirement
 from sosrobust.solvers.exact.rounding import ExactPoint
 
 # A refutation's moments are rounded to these numbers of bits, in turn.
@@ -39,7 +40,7 @@ def verified(claim: PolynomialClaim, witness: Witness | PolynomialWitness) -> Ce
     return certificate if verify(certificate) else None
 
 
-def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
+def _distinct_names(names: Sequence[str]) -> tuple[str, ...]:
     """Two sympy symbols may share a name. Later ones get primes."""
     seen: dict[str, None] = {}
     for name in names:
@@ -51,21 +52,22 @@ def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
 
 def names_with_directions(requirement: Requirement, names: Sequence[str]) -> tuple[str, ...]:
     """The variables' names, and for a matrix constraint those of the y in yᵀPy."""
-    return distinct_names([*names, *(f"y{number}" for number in range(len(requirement.directions)))])
+    return _distinct_names([*names, *(f"y{number}" for number in range(len(requirement.directions)))])
 
 
-def nonnegativity_claim(requirement: Requirement, polynomial: Terms, names: Sequence[str]) -> PolynomialClaim:
-    """The claim that a requirement's left side, with its unknowns filled in, is non-negative on its set."""
+def claim_of(requirement: Requirement, unknowns: Sequence[fmpq], names: Sequence[str]) -> PolynomialClaim:
+    """What a requirement says, once its unknowns are filled in."""
     variables = names_with_directions(requirement, names)
-    if not requirement.domain:
-        return SOSClaim(variables=variables, polynomial=to_polynomial(polynomial))
-    return LowerBoundClaim(
-        variables=variables,
-        polynomial=to_polynomial(polynomial),
-        inequalities=tuple(map(to_polynomial, requirement.inequalities)),
-        equalities=tuple(map(to_polynomial, requirement.equalities)),
-        bound=Fraction(0),
-    )
+    above, zero = tuple(map(to_polynomial, requirement.inequalities)), tuple(map(to_polynomial, requirement.equalities))
+    if requirement.purpose is Purpose.EMPTY:
+        return EmptySetClaim(variables=variables, inequalities=above, equalities=zero)
+    if requirement.purpose is Purpose.BOUND:
+        polynomial, bound = to_polynomial(requirement.constant), to_fraction(unknowns[0])
+    else:
+        polynomial, bound = to_polynomial(requirement.at(unknowns)), Fraction(0)
+        if not requirement.domain:
+            return SOSClaim(variables=variables, polynomial=polynomial)
+    return LowerBoundClaim(variables=variables, polynomial=polynomial, inequalities=above, equalities=zero, bound=bound)
 
 
 def squares_witnesses(point: ExactPoint, scaled: Scaled) -> list[SquaresWitness]:
@@ -142,4 +144,4 @@ def point_refutation(scaled: Scaled, point: Sequence[fmpq], names: Sequence[str]
 
 def _not_sos(scaled: Scaled, names: Sequence[str]) -> NotSOSClaim:
     polynomial = to_polynomial(scaled.original.requirements[0].constant)
-    return NotSOSClaim(variables=distinct_names(names), polynomial=polynomial)
+    return NotSOSClaim(variables=_distinct_names(names), polynomial=polynomial)
