@@ -20,7 +20,7 @@ B = sympy.Matrix([[b[0], 0], [b[1], b[2]]])
 slack = sympy.eye(2) - (second - mean * mean.T) - B * B.T
 
 axioms = [*(w_i**2 - w_i for w_i in w), sum(w) - kept, *slack.vech()]
-solution = sr.solve(PseudoexpectationProgram([*w, *b], order=2, equalities=axioms), accuracy=1e-5, prove=False)
+solution = sr.solve(sr.PseudoexpectationProgram([*w, *b], order=2, equalities=axioms), accuracy=1e-5, prove=False)
 estimate = np.array([solution.pseudoexpectation(coordinate) for coordinate in mean])
 
 error, naive = (np.linalg.norm(guess - inliers.mean(axis=0)) for guess in (estimate, rows.mean(axis=0)))
