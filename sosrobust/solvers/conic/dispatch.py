@@ -126,9 +126,9 @@ def solve_piloting(conic: ConicProgram, effort: Effort) -> ConicSolution:
     return _trial(conic, effort, SCS_PILOT_STEPS)
 
 
-def solve_roughly(conic: ConicProgram, effort: Effort, accuracy: float, start: ConicSolution | None) -> ConicSolution:
+def solve_roughly(conic: ConicProgram, effort: Effort, accuracy: float) -> ConicSolution:
     """SCS alone, to a low accuracy."""
-    return _solve(conic, "scs", replace(effort, accuracy=accuracy), _steps(conic, effort), start)
+    return _solve(conic, "scs", replace(effort, accuracy=accuracy), _steps(conic, effort))
 
 
 def _steps(conic: ConicProgram, effort: Effort) -> int:

@@ -16,7 +16,8 @@ from sosrobust.solvers.exact.linear import Projector
 from sosrobust.solvers.exact.low_rank import EXACT, low_rank_points
 
 # SCS solves roughly first, which is enough once the margin is CLEAR times the residuals.
-ROUGH_ACCURACIES = (1e-3, 1e-4)
+# On quartics in 6 to 17 variables this accuracy was faster than 1e-4, and than 1e-3 followed by 1e-4.
+ROUGH_ACCURACY = 3e-4
 CLEAR = 30
 # First-order estimates of a value's error are trusted to this factor.
 ERROR_FACTOR = 10
@@ -58,12 +59,10 @@ class Centre:
 def find_centre(relaxation: Relaxation, effort: Effort) -> Centre:
     """Solve for the centre. The program is bounded whatever the relaxation, which makes it well posed."""
     program, start = _centring_program(relaxation.conic), None
-    for accuracy in ROUGH_ACCURACIES if effort.accuracy is None and starts_with_scs(program, effort) else ():
-        rough = _read(relaxation, start := solve_roughly(program, effort, accuracy, start))
+    if effort.accuracy is None and starts_with_scs(program, effort):
+        rough = _read(relaxation, start := solve_roughly(program, effort, ROUGH_ACCURACY))
         if rough.is_inside or rough.is_outside:
             return rough
-        if start.status is Status.OUT_OF_BUDGET:
-            break
     return _read(relaxation, solve_conic(program, effort, start))
 
 
