@@ -16,11 +16,12 @@ from sosrobust.certificates.statements import statements
 from sosrobust.estimators import notes
 from sosrobust.estimators.arguments import Seed, as_meant, check_eps
 from sosrobust.estimators.filtering import levels
+from sosrobust.estimators.filtering.budget import Budget
 from sosrobust.estimators.filtering.cleaning import Cleaner
+from sosrobust.estimators.filtering.detection.moment_tests import norm_test
+from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
 from sosrobust.estimators.filtering.loop import Branch, Round
-from sosrobust.estimators.filtering.moment_tests import norm_test
 from sosrobust.estimators.filtering.screening import screened
-from sosrobust.estimators.filtering.shape_tests import shape_tests
 from sosrobust.estimators.guarantee import ESTIMATE_MARGIN, Prover
 from sosrobust.estimators.outliers import FLAG_LEVEL, OutlierModel
 from sosrobust.polynomials import monomials
@@ -143,7 +144,7 @@ def robust_gaussian(X: ArrayLike | Rows, eps: float, rng: Seed = None) -> Gaussi
     """
     eps, rows, generator = check_eps(eps), as_rows(X), np.random.default_rng(rng)
     start = screened(rows, eps, generator)
-    branch = Cleaner(eps, rows.count, gaussian=True).run(start, [[norm_test, *shape_tests(generator)]]).light()
+    branch = Cleaner(Budget(eps, rows.count), gaussian=True).run(start, [[norm_test, *shape_tests(generator)]]).light()
     kept = branch.subset
     return GaussianEstimate(
         kept.mean,

@@ -14,10 +14,11 @@ import scipy  # its optimize module loads on first use
 from scipy.special import ndtr
 
 from sosrobust.arrays import Floats
-from sosrobust.estimators.filtering.cuts import excessive
-from sosrobust.estimators.filtering.loop import Alarm, Branch, Suspect
-from sosrobust.estimators.filtering.moment_tests import used_directions
+from sosrobust.estimators.filtering.detection.moment_tests import used_directions
+from sosrobust.estimators.filtering.loop import Alarm, Branch
 from sosrobust.estimators.filtering.positions import Position, Subset
+from sosrobust.estimators.filtering.scores.suspect import Suspect
+from sosrobust.estimators.filtering.scores.trims import excessive
 from sosrobust.polynomials import hermite, monomials, sphere
 from sosrobust.polynomials.forms import Form
 
@@ -42,7 +43,8 @@ def hermite_test(branch: Branch, degree: int, eps: float) -> Iterator[Alarm]:
         if size > level:
             unit = tensor * (1 / (size * factorial(order)))
             values = position.points.scores(partial(hermite.polynomial_values, unit))
-            suspects, excess = [Suspect(values, position.dimension)], partial(excessive, values, position.weights)
+            suspects = [Suspect(values, position.weights, position.dimension)]
+            excess = partial(excessive, values, position.weights)
             yield Alarm("hermite", order, size, level, position, suspects, excess, stated=True)
 
 

@@ -16,11 +16,12 @@ from sosrobust.errors import InputError
 from sosrobust.estimators import hermite_mean, notes
 from sosrobust.estimators.arguments import Seed, as_meant, check_choice, check_eps, check_positive
 from sosrobust.estimators.degrees import degrees_for
+from sosrobust.estimators.filtering.budget import Budget
 from sosrobust.estimators.filtering.cleaning import Cleaner
+from sosrobust.estimators.filtering.detection.moment_tests import SosTest, norm_test, spectral_test
+from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
 from sosrobust.estimators.filtering.loop import Round, Test
-from sosrobust.estimators.filtering.moment_tests import SosTest, norm_test, spectral_test
 from sosrobust.estimators.filtering.screening import screened
-from sosrobust.estimators.filtering.shape_tests import shape_tests
 from sosrobust.estimators.guarantee import Prover, radius_of
 from sosrobust.rows import Names, Rows, as_rows
 from sosrobust.solvers.moments import check_moment_solver
@@ -135,7 +136,7 @@ def robust_mean(
     later: list[Test] = [*sos_tests]
     if method == "hermite":
         later.append(partial(hermite_mean.hermite_test, degree=degrees[-1], eps=eps))
-    branch = Cleaner(eps, rows.count, refines=refine).run(start, [first, *([test] for test in later)])
+    branch = Cleaner(Budget(eps, rows.count), refines=refine).run(start, [first, *([test] for test in later)])
     kept = branch.subset
     mean = hermite_mean.search(branch, start, degrees[-1], generator) if method == "hermite" else kept.mean
 

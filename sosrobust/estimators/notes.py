@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from sosrobust.certificates.claims import GaussianClaim, MeanClaim
 from sosrobust.certificates.document import Certificate
-from sosrobust.estimators.filtering.cleaning import MAX_ROUNDS, plausible
+from sosrobust.estimators.filtering.budget import plausible
+from sosrobust.estimators.filtering.cleaning import MAX_ROUNDS
+from sosrobust.estimators.filtering.detection.moment_tests import FILTER_GAP, spectral_test
 from sosrobust.estimators.filtering.loop import Branch
-from sosrobust.estimators.filtering.moment_tests import FILTER_GAP, spectral_test
 
 _WAY_OUT = "An upper bound on the inliers' variance (`covariance`, or --variance) gives a finite radius."
 

@@ -7,8 +7,8 @@ from scipy.special import chdtri, fdtri
 
 from sosrobust.arrays import Floats
 from sosrobust.estimators.arguments import check_share
+from sosrobust.estimators.filtering.detection.moment_tests import used_directions
 from sosrobust.estimators.filtering.loop import Branch
-from sosrobust.estimators.filtering.moment_tests import used_directions
 from sosrobust.rows import Rows, whiten
 
 FLAG_LEVEL = 0.001

@@ -13,12 +13,13 @@ from sosrobust.estimators.arguments import Seed, check_choice, check_count, chec
 from sosrobust.estimators.clustering.separation_tests import sos_separation_test
 from sosrobust.estimators.clustering.splits import Evidence, Split, linear_split, quadratic_split
 from sosrobust.estimators.degrees import degrees_for
-from sosrobust.estimators.filtering.cleaning import Cleaner, removable
+from sosrobust.estimators.filtering.budget import Budget, removable
+from sosrobust.estimators.filtering.cleaning import Cleaner
+from sosrobust.estimators.filtering.detection.moment_tests import norm_test
+from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
 from sosrobust.estimators.filtering.loop import Alarm, Branch, Stage, Test, explore
-from sosrobust.estimators.filtering.moment_tests import norm_test
 from sosrobust.estimators.filtering.positions import Subset
 from sosrobust.estimators.filtering.screening import screened
-from sosrobust.estimators.filtering.shape_tests import shape_tests
 from sosrobust.polynomials.limits import check_moment_program
 from sosrobust.rows import Names, Rows, as_rows, weighted_mean
 from sosrobust.solvers.certify import MomentBound, certify_moments
@@ -152,7 +153,7 @@ class Splitter:
         allowed = min(self.eps * self.count, removable(self.eps) * self.count - self._discarded)
         if allowed < 1:
             return Branch(subset)
-        cleaner = Cleaner(min(allowed / subset.mass, MOST_EPS), subset.mass, refines=False)
+        cleaner = Cleaner(Budget(min(allowed / subset.mass, MOST_EPS), subset.mass), refines=False)
         kept = cleaner.run(subset, [[_far_rows_test, *shape_tests(self.rng)]]).subset
         self._discarded += subset.mass - kept.mass
         return Branch(kept)

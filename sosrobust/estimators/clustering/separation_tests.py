@@ -11,10 +11,11 @@ import numpy as np
 
 from sosrobust import rounding
 from sosrobust.estimators.filtering import levels
-from sosrobust.estimators.filtering.loop import Alarm, Branch, Suspect
-from sosrobust.estimators.filtering.moment_tests import FILTER_GAP, linear_suspects
+from sosrobust.estimators.filtering.detection.moment_tests import FILTER_GAP, linear_suspects
+from sosrobust.estimators.filtering.detection.quadratics import quadratic_values
+from sosrobust.estimators.filtering.loop import Alarm, Branch
 from sosrobust.estimators.filtering.positions import MOST_DIRECTIONS, Position
-from sosrobust.estimators.filtering.quadratics import quadratic_values
+from sosrobust.estimators.filtering.scores.suspect import Suspect
 from sosrobust.polynomials.forms import Form
 from sosrobust.polynomials.gram import gram_basis
 from sosrobust.relaxations.bounded_moments import MomentProgram
@@ -59,4 +60,4 @@ def _quadratic(position: Position, program: MomentProgram, dual: SpherePseudoexp
     # One step of the power method lets in what the few directions of a low-rank Ẽ leave out.
     matrix = Form(dimension, 2, (covariance @ best - 2 * best) / basis.scale).dense()
     values = position.points.scores(lambda block: quadratic_values(block, matrix, np.zeros(dimension)))
-    return Suspect(values, dimension)
+    return Suspect(values, position.weights, dimension)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import entr, expit
 
 from sosrobust.arrays import Floats, Integers, Mask
-from sosrobust.estimators.filtering.histogram import Histogram
-from sosrobust.estimators.filtering.loop import Alarm, Suspect
+from sosrobust.estimators.filtering.loop import Alarm
 from sosrobust.estimators.filtering.positions import scatter
+from sosrobust.estimators.filtering.scores.suspect import Suspect
 from sosrobust.rows import sample_indices
 
 # A valley splits when its density is at most this share of the lower peak's. Two equal Gaussians then lose 3% each.
@@ -61,11 +61,11 @@ def linear_split(alarm: Alarm, least: float) -> Split | None:
     """The cut at the deepest valley along any of the alarm's directions, with at least this weight on each side."""
     best: Split | None = None
     for suspect in alarm.suspects:
-        if suspect.direction is None or (histogram := Histogram.of(suspect.scores, alarm.position.weights)) is None:
+        if suspect.direction is None or (histogram := suspect.histogram) is None:
             continue
         place, depth = histogram.valley(least)
         if depth <= (best.evidence.overlap if best else DEEPEST_VALLEY):
-            scores, bins = suspect.scores, histogram.bins
+            scores, bins = suspect.scores, histogram.bins(suspect.scores)
             inside = np.r_[scores[bins < place].max(), np.sort(scores[bins == place]), scores[bins > place].min()]
             reach = max(len(inside) // 4, 1)  # cut where this many rows are spread widest
             sparsest = int((inside[reach:] - inside[:-reach]).argmax())

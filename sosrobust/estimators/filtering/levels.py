@@ -58,5 +58,5 @@ def quadratic_variance(count: float, dimension: int, risk: float) -> float:
 
 
 def non_normality(dimension: int) -> float:
-    """The largest Jarque-Bera statistic, n (skewness²/6 + excess kurtosis²/24), of clipped projections."""
-    return (1.25 * sqrt(dimension) + 3) ** 2
+    """The largest statistic that the projection pursuit finds. This is fitted to simulations, for d up to 120."""
+    return (2 * sqrt(dimension) + 2) ** 2

@@ -10,21 +10,8 @@ import numpy as np
 
 from sosrobust.arrays import Floats, Mask
 from sosrobust.estimators.filtering.positions import Position, Subset
+from sosrobust.estimators.filtering.scores.suspect import Suspect
 from sosrobust.progress import tracked
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """A score for each row of a subset, roughly Gaussian on Gaussian inliers.
-
-    A linear score has its `direction`, and one that mixes linear scores has them as `parts`.
-    `freedom` counts the parameters that were fitted to choose the score.
-    """
-
-    scores: Floats
-    freedom: int
-    direction: Floats | None = None
-    parts: Sequence[Suspect] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +29,7 @@ class Alarm:
     suspects: Sequence[Suspect]
     excess: Callable[[float, float], Mask] | None = None
     stated: bool = False  # whether `level` follows from a bound that the user gave
+    gaussian_only: bool = False  # whether inliers of other shapes may exceed `level` by any factor
 
 
 @dataclass(frozen=True)
@@ -64,11 +52,16 @@ class Round:
 
 @dataclass(frozen=True)
 class Branch:
-    """A subset, and the rounds that led to it. `spared` is the share in a group apart, but too large to be bad."""
+    """A subset, and the rounds that led to it.
+
+    `spared` is the share in a group apart, but too large to be bad. `collateral` is the weight that good rows are
+    expected to have lost: a step that scales rows by a factor takes that share of them to be good.
+    """
 
     subset: Subset
     rounds: tuple[Round, ...] = ()
     spared: float = 0.0
+    collateral: float = 0.0
 
     def light(self) -> Branch:
         """The branch without its cached copies of the rows, for a result to keep."""
@@ -81,13 +74,13 @@ class Branch:
 
     def after(self, action: str, alarm: Alarm, steps: Sequence[tuple[Floats | None, Floats]]) -> Branch:
         """The branch after each step, a direction with one factor per row, has scaled the weights."""
-        rounds, share = list(self.rounds), np.ones(len(self.subset.weights))
+        rounds, share, collateral = list(self.rounds), np.ones(len(self.subset.weights)), self.collateral
         for direction, factors in steps:
             lost = self.subset.weights * share * (1 - factors)
             towards = alarm.position.mean(lost) if direction is None else direction
             rounds.append(self.round(alarm, action, towards, float(lost.sum())))
-            share = share * factors
-        return Branch(self.subset.reweighted(share), tuple(rounds))
+            share, collateral = share * factors, collateral + float(lost @ factors)
+        return Branch(self.subset.reweighted(share), tuple(rounds), collateral=collateral)
 
 
 Test = Callable[[Branch], Iterable[Alarm]]

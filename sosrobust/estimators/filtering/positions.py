@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,17 +18,20 @@ from sosrobust.whitening import whitener_of
 MOST_DIRECTIONS = 24
 # Above this dimension, so many block Krylov steps beat a full eigendecomposition.
 KRYLOV_DIMENSION, KRYLOV_STEPS = 300, 9
+# Half the width of the narrowest bins, in deviations.
+COARSE_STEP = 0.05
 # Searches run on at most this many numbers: 128 MB in float32.
 SEARCHED_NUMBERS = 1 << 25
 
 
 @dataclass(frozen=True)
 class Position:
-    """A subset's rows as points W(x - mean), in float32, with their weights."""
+    """A subset's rows as points W(x - mean), in float32, with their weights. `lattice` is the frame's, under W."""
 
     points: Rows
     weights: Floats
     whitener: Floats
+    lattice: Floats
 
     @property
     def dimension(self) -> int:
@@ -39,6 +42,11 @@ class Position:
     def mass(self) -> float:
         """The total weight."""
         return float(self.weights.sum())
+
+    @cached_property
+    def coarse_columns(self) -> int:
+        """How many columns are rounded to steps that a histogram could see."""
+        return int(np.sum(np.abs(self.lattice).max(axis=1, initial=0) > COARSE_STEP))
 
     @cached_property
     def covariance(self) -> Floats:
@@ -69,9 +77,8 @@ class Position:
         chosen = sample_indices(self.points.count, SEARCHED_NUMBERS // max(self.dimension, 1), rng)
         if len(chosen) == self.points.count:
             return self
-        return Position(
-            self.points.subset(chosen).mapped(np.asarray, self.dimension), self.weights[chosen], self.whitener
-        )
+        points = self.points.subset(chosen).mapped(np.asarray, self.dimension)
+        return replace(self, points=points, weights=self.weights[chosen])
 
     def project(self, directions: Floats) -> Floats:
         """The points along each direction: shape (directions, points)."""
@@ -104,17 +111,26 @@ def scatter(block: Floats, weights: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Frame:
-    """The rows, with a rough centre and column scales. `metric` is the whitener of a known covariance, if any."""
+    """The rows, with a rough centre and column scales. `metric` is the whitener of a known covariance, if any.
+
+    `lattice` has a row for each column of rounded numbers: the move from one of its values to the next.
+    """
 
     rows: Rows
     pivot: Floats
     scales: Floats
     metric: Floats | None
+    lattice: Floats | None = None
 
     @staticmethod
     def plain(rows: Rows, metric: Floats | None = None) -> Frame:
         """The frame of rows that are already about the origin, and of moderate size."""
         return Frame(rows, np.zeros(rows.dimension), np.ones(rows.dimension), metric)
+
+    def position(self, points: Rows, weights: Floats, whitener: Floats) -> Position:
+        """The position of some of the rows, which have been whitened so."""
+        lattice = np.empty((0, len(whitener))) if self.lattice is None else whiten(self.lattice, whitener)
+        return Position(points, weights, whitener, lattice)
 
     @cached_property
     def standardised(self) -> Rows:
@@ -199,7 +215,7 @@ class Subset:
         """The subset whitened by its own covariance, within the subspace that it spans."""
         mean, whitener = self.mean, self.whitener
         points = self.rows.mapped(lambda block: whiten(block - mean, whitener), len(whitener))
-        return Position(points, self.weights, whitener)
+        return self.frame.position(points, self.weights, whitener)
 
     @cached_property
     def position(self) -> Position:
@@ -209,7 +225,7 @@ class Subset:
         chosen = self.frame.standardised.subset(self.indices)
         offset = chosen.sum(lambda block, w: w @ block, self.weights.astype(np.float32)) / self.mass
         points = chosen.mapped(lambda block: block - offset.astype(np.float32), chosen.dimension)
-        return Position(points, self.weights, self.frame.metric)
+        return self.frame.position(points, self.weights, self.frame.metric)
 
 
 def _finite(covariance: Floats) -> Floats:

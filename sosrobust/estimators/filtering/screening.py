@@ -4,9 +4,10 @@ import numpy as np
 
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
-from sosrobust.estimators.filtering.cleaning import removable
-from sosrobust.estimators.filtering.cuts import isolated
+from sosrobust.estimators.filtering.budget import plausible, removable
 from sosrobust.estimators.filtering.positions import Frame, Subset
+from sosrobust.estimators.filtering.scores.cuts import Tails
+from sosrobust.estimators.filtering.scores.ranking import Ranking
 from sosrobust.rows import Rows, sample_indices
 
 # A row this many times farther than the bulk is dropped unseen. The filter would drop it too, so equivariance holds.
@@ -14,36 +15,52 @@ ABSURD = 1e4
 # With this few rows per column, an equivariant test can hardly tell rows apart, so the columns' own scales also decide.
 WIDE = 2
 # A sample of MEDIAN_SAFETY / (1/2 - eps)² rows has a good majority, except with probability e^(-2 MEDIAN_SAFETY).
-MEDIAN_SAFETY, LEAST_SAMPLE = 16, 128
+MEDIAN_SAFETY = 16
+# A column is rounded when this share of a sample repeats a value. A sample of this size shows steps of 0.02 deviations.
+RECURRING, LEAST_SAMPLE = 0.5, 512
 # Rows whose median distance is this many times what the covariance bound allows contradict that bound.
 CONTRADICTION = 100
 
 
 def screened(rows: Rows, eps: float, rng: np.random.Generator, metric: Floats | None = None) -> Subset:
     """Where every filter starts."""
-    return _without_absurd(_frame_of(rows, eps, metric, rng), removable(eps))
+    return _without_absurd(_frame_of(rows, eps, metric, rng), eps)
 
 
 def _frame_of(rows: Rows, eps: float, metric: Floats | None, rng: np.random.Generator) -> Frame:
     """Coordinate-wise medians and scales, from a sample of the rows."""
     size = min(rows.count, max(LEAST_SAMPLE, int(MEDIAN_SAFETY / (0.5 - eps) ** 2)))
     sample = rows.take(sample_indices(rows.count, size, rng))
-    pivot = np.sort(sample, axis=0)[size // 2]
+    ranked = np.sort(sample, axis=0)
+    pivot = ranked[size // 2]
     with np.errstate(over="ignore"):
         deviations = np.sort(np.abs(sample - pivot), axis=0)
     ties = (deviations == 0).sum(axis=0)
     scales = deviations[(ties + size - 1) // 2, np.arange(rows.dimension)]  # the median among the non-zero ones
-    return Frame(rows, pivot, np.where(scales > np.finfo(float).tiny, scales, 1.0), metric)
+    return Frame(rows, pivot, np.where(scales > np.finfo(float).tiny, scales, 1.0), metric, _lattice(ranked))
 
 
-def _without_absurd(frame: Frame, most: float) -> Subset:
-    """All rows but the absurd ones, of which there are at most the share `most`."""
-    count, dimension = frame.rows.count, frame.rows.dimension
+def _lattice(ranked: Floats) -> Floats:
+    """For each sorted column in which most values recur, the usual step between those."""
+    repeats, moves = ranked[1:] == ranked[:-1], []
+    for column in np.flatnonzero(repeats.sum(axis=0) > RECURRING * len(ranked)).tolist():
+        values = np.unique(ranked[1:, column][repeats[:, column]])
+        if len(values) > 1:
+            moves.append(
+                np.eye(1, ranked.shape[1], column)[0] * np.quantile(np.diff(values / 2), 0.5, method="lower") * 2
+            )
+    return np.reshape(moves, (-1, ranked.shape[1]))
+
+
+def _without_absurd(frame: Frame, eps: float) -> Subset:
+    """All rows but the absurd ones, of which there are no more than the filter may take."""
+    count, dimension, most = frame.rows.count, frame.rows.dimension, removable(eps)
     with np.errstate(all="ignore"):
         distances = np.sqrt(frame.standardised.scores(lambda block: np.vecdot(block, block)).astype(np.float64))
     distances[np.isnan(distances)] = np.inf
-    place = count - 1 - int(most * count)
-    bulk = np.partition(distances, place)[place]
+    places = [count - 1 - int(share * count) for share in (most, plausible(eps, count))]
+    inner, outer = np.partition(distances, places)[places]
+    bulk = inner or outer  # beside rows that all tie, any other is infinitely far, so only about eps of them may go
     spread = max(np.median(distances) / CONTRADICTION, bulk / ABSURD) / np.sqrt(dimension)
     if frame.metric is not None and spread > 1:
         raise InputError(
@@ -53,5 +70,6 @@ def _without_absurd(frame: Frame, most: float) -> Subset:
     indices = np.flatnonzero(distances <= bulk * ABSURD)
     if frame.metric is None and count <= WIDE * (dimension + 1) and np.isfinite(bulk):
         room = len(indices) - (1 - most) * count
-        indices = indices[~isolated(distances[indices], np.ones(len(indices)), 1, room, count / 2, gap=0)[0]]
+        if cut := Tails(Ranking.of(distances[indices], np.ones(len(indices)))).best(1, room, count / 2, gap=0)[0]:
+            indices = indices[~cut.rows(distances[indices])]
     return Subset(frame, indices, np.ones(len(indices)))

@@ -10,8 +10,8 @@ from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
 from sosrobust.estimators.arguments import Seed, as_meant, check_choice, check_share
 from sosrobust.estimators.degrees import degrees_for
+from sosrobust.estimators.filtering.detection.moment_tests import SosTest, spectral_test
 from sosrobust.estimators.filtering.loop import Alarm, Branch, Stage, Test, explore
-from sosrobust.estimators.filtering.moment_tests import SosTest, spectral_test
 from sosrobust.estimators.filtering.positions import Frame, Subset
 from sosrobust.estimators.listing.multifilter import NARROW_OVERLAP, VIABLE, WIDE_OVERLAP, Multifilter, ascent_test
 from sosrobust.estimators.listing.neighbourhoods import neighbourhoods

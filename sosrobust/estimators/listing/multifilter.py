@@ -12,8 +12,8 @@ import numpy as np
 
 from sosrobust.arrays import Floats, Mask
 from sosrobust.estimators.filtering import levels
+from sosrobust.estimators.filtering.detection.moment_tests import linear_suspects
 from sosrobust.estimators.filtering.loop import Alarm, Branch
-from sosrobust.estimators.filtering.moment_tests import linear_suspects
 from sosrobust.estimators.filtering.positions import MOST_DIRECTIONS
 from sosrobust.polynomials import sphere
 

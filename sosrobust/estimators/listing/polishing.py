@@ -8,9 +8,10 @@ from scipy.special import chdtri
 
 from sosrobust.arrays import Floats, Integers, Mask
 from sosrobust.estimators.filtering import levels
+from sosrobust.estimators.filtering.budget import Budget
 from sosrobust.estimators.filtering.cleaning import Cleaner
+from sosrobust.estimators.filtering.detection.moment_tests import norm_test, spectral_test
 from sosrobust.estimators.filtering.loop import Branch
-from sosrobust.estimators.filtering.moment_tests import norm_test, spectral_test
 from sosrobust.estimators.filtering.positions import Subset
 from sosrobust.estimators.listing.multifilter import VIABLE
 from sosrobust.estimators.listing.neighbourhoods import squared_distances
@@ -104,7 +105,7 @@ class Polisher:
 
     def _clean(self, own: Subset) -> Branch:
         eps = float(np.clip(1 - VIABLE * self.good / own.mass, LEAST_EPS, MOST_EPS))
-        return Cleaner(eps, own.mass).run(own, [[norm_test, spectral_test]])
+        return Cleaner(Budget(eps, own.mass)).run(own, [[norm_test, spectral_test]])
 
     def _clumped(self, points: Rows) -> Mask:
         """The rows that are too near another to come from a Gaussian whose covariance is the bound."""

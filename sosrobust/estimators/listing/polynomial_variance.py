@@ -14,10 +14,10 @@ import numpy as np
 
 from sosrobust.arrays import Floats
 from sosrobust.estimators.filtering import levels
-from sosrobust.estimators.filtering.cuts import largest
+from sosrobust.estimators.filtering.detection.moment_tests import linear_suspects
 from sosrobust.estimators.filtering.loop import Alarm, Branch
-from sosrobust.estimators.filtering.moment_tests import linear_suspects
 from sosrobust.estimators.filtering.positions import Position
+from sosrobust.estimators.filtering.scores.trims import largest
 from sosrobust.estimators.listing.multifilter import EACH_SIDE, FILTER_MARGIN
 from sosrobust.krylov import top_eigenpairs
 from sosrobust.polynomials import hermite, monomials, sphere

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from sosrobust.arrays import Floats, Integers
-from sosrobust.estimators.filtering.cleaning import OVERLAP
-from sosrobust.estimators.filtering.cuts import largest
+from sosrobust.estimators.filtering.budget import OVERLAP
+from sosrobust.estimators.filtering.scores.trims import largest
 from sosrobust.estimators.mixtures.em import Fit, Problem
 
 # The bins of the score, by the share of the inliers that is less dense. Those below TAIL may lose weight.

@@ -7,7 +7,7 @@ import scipy  # its linalg module loads on first use
 
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
-from sosrobust.estimators.filtering.cleaning import removable
+from sosrobust.estimators.filtering.budget import removable
 from sosrobust.estimators.filtering.positions import Subset
 from sosrobust.rows import Rows, whiten
 

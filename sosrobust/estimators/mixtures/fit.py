@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sosrobust.errors import InputError
 from sosrobust.estimators.arguments import Seed, check_choice, check_count, check_eps
 from sosrobust.estimators.clustering.partial import Node, Splitter
-from sosrobust.estimators.filtering.cleaning import OVERLAP
+from sosrobust.estimators.filtering.budget import OVERLAP
 from sosrobust.estimators.filtering.screening import screened
 from sosrobust.estimators.mixtures import outliers, starts
 from sosrobust.estimators.mixtures.background import without_background

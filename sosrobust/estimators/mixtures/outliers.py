@@ -7,12 +7,13 @@ from scipy.special import chdtri
 
 from sosrobust.arrays import Floats, Mask
 from sosrobust.estimators.clustering.partial import MOST_EPS, Splitter
-from sosrobust.estimators.filtering.cleaning import Cleaner, plausible
+from sosrobust.estimators.filtering.budget import Budget, plausible
+from sosrobust.estimators.filtering.cleaning import Cleaner
+from sosrobust.estimators.filtering.detection.moment_tests import norm_test, spectral_test
+from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
 from sosrobust.estimators.filtering.loop import Test
-from sosrobust.estimators.filtering.moment_tests import norm_test, spectral_test
 from sosrobust.estimators.filtering.positions import Frame, Subset
 from sosrobust.estimators.filtering.screening import screened
-from sosrobust.estimators.filtering.shape_tests import shape_tests
 from sosrobust.estimators.mixtures.em import Fit, Problem
 from sosrobust.estimators.mixtures.model import Mixture
 from sosrobust.estimators.mixtures.starts import gaussian_of
@@ -99,7 +100,7 @@ def refiltered(problem: Problem, fit: Fit, rng: np.random.Generator) -> Floats:
             frame = Frame(problem.points.subset(members), fit.mixture.means[j], np.ones(dimension), metric)
             tests: list[Test] = [norm_test, *([spectral_test] if problem.spherical else shape_tests(rng))]
             cleaner = Cleaner(
-                min(may_be_bad / mass, MOST_EPS), mass, gaussian=TAIL_SHARE < returning <= RETURNING_SHARE
+                Budget(min(may_be_bad / mass, MOST_EPS), mass), gaussian=TAIL_SHARE < returning <= RETURNING_SHARE
             )
             kept = cleaner.run(Subset(frame, np.arange(len(members)), own[members]), [tests]).subset
             factors[members] = kept.all_weights() / own[members]

@@ -7,9 +7,9 @@ import numpy as np
 
 from sosrobust.arrays import Floats, Mask
 from sosrobust.estimators.filtering import levels
+from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
 from sosrobust.estimators.filtering.loop import Branch
 from sosrobust.estimators.filtering.positions import Frame, Subset
-from sosrobust.estimators.filtering.shape_tests import shape_tests
 from sosrobust.estimators.mixtures.comparison import tournament
 from sosrobust.estimators.mixtures.em import Fit, Problem
 from sosrobust.estimators.mixtures.model import Mixture

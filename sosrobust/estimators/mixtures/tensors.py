@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from sosrobust.arrays import Floats
 from sosrobust.estimators.arguments import Seed, check_count, check_eps
 from sosrobust.estimators.clustering.partial import Splitter
+from sosrobust.estimators.filtering.detection.pursuit import least_normal_directions
+from sosrobust.estimators.filtering.detection.quadratics import widest_quadratic
 from sosrobust.estimators.filtering.positions import Position
-from sosrobust.estimators.filtering.pursuit import least_normal_directions
-from sosrobust.estimators.filtering.quadratics import widest_quadratic
 from sosrobust.estimators.filtering.screening import screened
 from sosrobust.estimators.mixtures.decomposition import candidates
 from sosrobust.estimators.mixtures.model import Mixture

@@ -3,7 +3,11 @@ import pytest
 from scipy import stats
 
 import sosrobust as sr
-from sosrobust.estimators.filtering import cuts, levels, profiles, pursuit, quadratics
+from sosrobust.estimators.filtering import levels
+from sosrobust.estimators.filtering.detection import pursuit, quadratics
+from sosrobust.estimators.filtering.detection.moment_tests import linear_suspects
+from sosrobust.estimators.filtering.scores import profiles
+from sosrobust.estimators.filtering.scores.suspect import Suspect
 from sosrobust.estimators.filtering.screening import screened
 from sosrobust.rows import as_rows
 
@@ -45,16 +49,10 @@ def test_normal_scores_of_a_chi_square():
     np.testing.assert_allclose(scores, stats.norm.ppf([0.001, 0.2, 0.7, 0.99999]), atol=0.02)
 
 
-def test_pursuit_constants_are_the_gaussian_integrals():
-    def clipped(x):
-        return np.clip(x, -pursuit.CLIP, pursuit.CLIP)
-
-    assert stats.norm.expect(lambda x: x * (clipped(x) ** 3 - 3 * clipped(x))) == pytest.approx(
-        pursuit.GAUSSIAN_SLOPE, abs=1e-5
-    )
-    assert stats.norm.expect(lambda x: clipped(x) ** 4 - 6 * clipped(x) ** 2 + 3) == pytest.approx(
-        pursuit.GAUSSIAN_EXCESS, abs=1e-5
-    )
+def test_pursuit_statistic_is_a_chi_square_on_a_gaussian_line(rng):
+    lines = (isotropic(rng.standard_normal((1000, 1)), rng) for _ in range(300))
+    statistics = [pursuit.least_normal_directions(line, rng)[1][0] for line in lines]
+    assert np.median(statistics) == pytest.approx(stats.chi2.median(4), rel=0.2)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -63,12 +61,29 @@ def test_a_cut_takes_mostly_bad_rows(seed):
     good = [rng.standard_normal, rng.exponential, rng.laplace, rng.random][seed % 4](size=3000)
     bad = good.mean() + good.std() * rng.normal(rng.uniform(3, 12), rng.uniform(0, 2), rng.integers(30, 1500))
     scores = np.r_[good, bad]
-    cut, _ = cuts.isolated(scores, np.ones(len(scores)), 1, 2 * len(bad), len(scores) / 2, gap=1)
+    found, _ = Suspect(scores, np.ones(len(scores)), 1).tails.best(1, 2 * len(bad), len(scores) / 2, gap=1)
+    cut = found.rows(scores) if found else np.zeros(len(scores))
     assert cut[:3000].sum() <= cut[3000:].sum() / 2
+
+
+def refined(scores, allowance):
+    position = isotropic(scores[:, None], np.random.default_rng(0))
+    (suspect,) = linear_suspects(position, np.ones((1, 1)))
+    return profiles.inlier_shares(suspect, allowance, gaussian=False)
+
+
+@pytest.mark.parametrize("law", ["student", "laplace", "uniform", "exponential", "gamma"])
+@pytest.mark.parametrize(("share", "place", "width"), [(0.2, 4.5, 1), (0.1, 3.5, 0.3), (0.03, 7, 1.5)])
+def test_a_bump_in_the_tail_goes_whatever_the_inliers_shape(rng, law, share, place, width):
+    good = sr.datasets.INLIERS[law](rng, (20_000, 1))[:, 0]
+    scores = np.r_[good, rng.normal(place, width, round(20_000 * share / (1 - share)))]
+    shares = refined(scores, 1.2 * share * len(scores))
+    assert abs(np.average(scores, weights=shares) - good.mean()) < share * place / 3
+    assert refined(good, 1.2 * share * len(good)) is None
 
 
 def test_refinement_restores_the_gaussian_rather_than_truncating_it(rng):
     scores = np.r_[rng.standard_normal(90_000), rng.normal(3, 1, 10_000)]
-    shares = profiles.inlier_shares(scores, np.ones(len(scores)), 12_000, None, 0)
+    shares = refined(scores, 12_000)
     moments = [np.average(scores**power, weights=shares) for power in (1, 2, 3)]
     np.testing.assert_allclose(moments, [0, 1, 0], atol=0.04)

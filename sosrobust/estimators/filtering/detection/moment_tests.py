@@ -10,9 +10,10 @@ from scipy.special import betaincinv, chdtri
 from sosrobust import rounding
 from sosrobust.arrays import Floats, Mask
 from sosrobust.estimators.filtering import levels
-from sosrobust.estimators.filtering.cuts import excessive, largest
-from sosrobust.estimators.filtering.loop import Alarm, Branch, Suspect
+from sosrobust.estimators.filtering.loop import Alarm, Branch
 from sosrobust.estimators.filtering.positions import MOST_DIRECTIONS, Position
+from sosrobust.estimators.filtering.scores.suspect import Suspect
+from sosrobust.estimators.filtering.scores.trims import excessive, largest
 from sosrobust.polynomials import sphere
 from sosrobust.relaxations.bounded_moments import MomentProgram
 from sosrobust.solvers.bracket import Bracket
@@ -24,11 +25,16 @@ MOST_SCORES = 40_000_000
 FILTER_GAP = 0.04
 
 
-def linear_suspects(position: Position, directions: Floats) -> list[Suspect]:
+def linear_suspects(position: Position, directions: Floats, most_variance: float = np.inf) -> list[Suspect]:
     """The points along each direction, or along the first few if there are very many points."""
     directions = directions[: max(MOST_SCORES // position.points.count, 2)]
-    projections = position.project(directions)
-    return [Suspect(scores, position.dimension, v) for v, scores in zip(directions, projections, strict=True)]
+    projections, steps = position.project(directions), np.abs(directions @ position.lattice.T).max(axis=1, initial=0)
+    return [
+        Suspect(
+            scores, position.weights, position.dimension, direction=direction, most_variance=most_variance, step=step
+        )
+        for direction, scores, step in zip(directions, projections, steps, strict=True)
+    ]
 
 
 def used_directions(branch: Branch, position: Position) -> Floats:
@@ -54,8 +60,10 @@ def norm_test(branch: Branch) -> Iterator[Alarm]:
     squares = position.squared_norms
     if squares.max() > level or squares.min() < least:
         # Wilson and Hilferty: the cube root of a chi-square is nearly Gaussian.
-        suspects, excess = [Suspect(np.cbrt(squares), 1)], partial(largest, squares, position.weights)
-        yield Alarm("norm", 2, float(squares.max()), float(level), position, suspects, excess)
+        most_mean = np.inf if branch.subset.frame.metric is None else np.cbrt(level)
+        suspects = [Suspect(np.cbrt(squares), position.weights, 1, most_mean=most_mean, terms=dimension)]
+        excess = partial(largest, squares, position.weights)
+        yield Alarm("norm", 2, float(squares.max()), float(level), position, suspects, excess, gaussian_only=True)
 
 
 def spectral_test(branch: Branch, bound: float | None = None) -> Iterator[Alarm]:
@@ -65,21 +73,13 @@ def spectral_test(branch: Branch, bound: float | None = None) -> Iterator[Alarm]
     values, vectors = position.top_variances
     if values[0] <= level:
         return
-    suspects = linear_suspects(position, vectors[values > level])
+    suspects = linear_suspects(position, vectors[values > level], level)
     energies = np.mean([suspect.scores**2 for suspect in suspects], axis=0)
     if len(suspects) > 1:
-        mixed = Suspect(np.cbrt(energies), position.dimension, parts=suspects)
+        mixed = Suspect(np.cbrt(energies), position.weights, position.dimension, parts=suspects)
         yield Alarm("variance", 2, float(values[0]), level, position, [mixed], stated=True)
-    yield Alarm(
-        "variance",
-        2,
-        float(values[0]),
-        level,
-        position,
-        suspects,
-        partial(excessive, energies, position.weights),
-        stated=True,
-    )
+    excess = partial(excessive, energies, position.weights)
+    yield Alarm("variance", 2, float(values[0]), level, position, suspects, excess, stated=True)
 
 
 @dataclass

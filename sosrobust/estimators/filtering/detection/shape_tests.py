@@ -1,22 +1,26 @@
 """Affine-invariant tests, in the subset's own isotropic position. They need no bound on the covariance."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from sosrobust.estimators.filtering import levels
-from sosrobust.estimators.filtering.cuts import excessive
-from sosrobust.estimators.filtering.loop import Alarm, Branch, Suspect, Test
-from sosrobust.estimators.filtering.moment_tests import linear_suspects
+from sosrobust.estimators.filtering.detection.moment_tests import linear_suspects
+from sosrobust.estimators.filtering.detection.pursuit import least_normal_directions
+from sosrobust.estimators.filtering.detection.quadratics import normal_scores, quadratic_values, widest_quadratic
+from sosrobust.estimators.filtering.loop import Alarm, Branch, Test
 from sosrobust.estimators.filtering.positions import MOST_DIRECTIONS
-from sosrobust.estimators.filtering.pursuit import least_normal_directions
-from sosrobust.estimators.filtering.quadratics import normal_scores, quadratic_values, widest_quadratic
+from sosrobust.estimators.filtering.scores.suspect import Suspect
+from sosrobust.estimators.filtering.scores.trims import excessive
 
 # An axis of the quadratic counts as a direction of its own once it holds this share of the squared norm.
 AXIS_SHARE = 0.05
 # The pursuit's best directions are examined even when not significant, since a clump need not show in the moments.
 ALWAYS_EXAMINED = 3
+# A search makes about this many times sqrt(d) standard errors of noise, and fewer where a signal holds it.
+LUCK = 1.0
 
 
 def shape_tests(rng: np.random.Generator) -> list[Test]:
@@ -40,13 +44,14 @@ def quadratic_test(branch: Branch, rng: np.random.Generator) -> Iterator[Alarm]:
     shares = curvatures**2 + (slope @ axes) ** 2
     order = np.argsort(-shares)
     linear = linear_suspects(position, axes.T[order[shares[order] > AXIS_SHARE]])
-    whole = Suspect(normal_scores(values, curvatures, slope @ axes), dimension)
+    scores = normal_scores(values, curvatures, slope @ axes)
+    whole = Suspect(scores, position.weights, dimension, terms=1 / (shares @ shares))
     suspects = [*linear, whole] if shares.max() > 0.5 else [whole, *linear]
     yield Alarm("quadratic", 4, variance, level, position, suspects, partial(excessive, values**2, position.weights))
 
 
 def pursuit_test(branch: Branch, rng: np.random.Generator) -> Iterator[Alarm]:
-    """Is there a direction in which the rows are skewed, or of high or low kurtosis?
+    """Is there a direction in which the rows are not Gaussian?
 
     A cluster of a fifth of the rows or more does not raise the fourth moment, and among heavy-tailed inliers a small
     one need not be the largest. This local search finds both.
@@ -57,7 +62,9 @@ def pursuit_test(branch: Branch, rng: np.random.Generator) -> Iterator[Alarm]:
     directions, statistics = least_normal_directions(position, rng)
     level = levels.non_normality(position.dimension)
     significant = min(int(np.sum(statistics > level)), MOST_DIRECTIONS)
+    luck = LUCK * np.sqrt(position.dimension * level / np.maximum(statistics, level))
     for span in slice(significant), slice(significant, ALWAYS_EXAMINED):
         if len(directions[span]):
-            suspects = linear_suspects(position, directions[span])
+            found = zip(linear_suspects(position, directions[span]), luck[span], strict=False)
+            suspects = [replace(suspect, luck=errors) for suspect, errors in found]
             yield Alarm("shape", 4, float(statistics[span][0]), level, position, suspects)

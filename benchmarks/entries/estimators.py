@@ -1,0 +1,61 @@
+"""Estimators and their results"""
+
+import numpy as np
+from samples import ALPHA, EPS, SIZES, K, em, k_means, majority, min_cov_det, minority, mixed
+from sklearn.covariance import EmpiricalCovariance
+from sklearn.mixture import GaussianMixture
+
+import sosrobust as sr
+from entries import Entry, floor, peer
+
+__all__ = ["SIZES", "entries"]
+
+
+def entries(size):
+    yield from means_and_covariances(majority(size))
+    yield from lists(minority(size))
+    yield from mixtures(mixed(size), mixed(size, "spherical"))
+
+
+def means_and_covariances(X):
+    mcd = min_cov_det(X)
+    yield Entry("robust_mean", lambda: sr.robust_mean(X, EPS, rng=0), mcd)
+    yield Entry("robust_mean, known covariance", lambda: sr.robust_mean(X, EPS, 1.0, rng=0), mcd)
+    yield Entry("robust_mean, hermite", lambda: sr.robust_mean(X, EPS, 1.0, rng=0, method="hermite"), mcd)
+    yield Entry("sklearn.RobustMean", lambda: sr.sklearn.RobustMean(EPS, random_state=0).fit(X), mcd)
+    yield Entry("robust_gaussian", lambda: sr.robust_gaussian(X, EPS, 0), mcd)
+    yield Entry("robust_gaussian, with proof", lambda: sr.robust_gaussian(X, EPS, 0).certificate, mcd)
+    yield Entry("sklearn.RobustCovariance", lambda: sr.sklearn.RobustCovariance(EPS, random_state=0).fit(X), mcd)
+
+    fit, plain = sr.robust_gaussian(X, EPS, 0), EmpiricalCovariance().fit(X)
+    distances = peer("scikit-learn's mahalanobis", lambda: plain.mahalanobis(X))
+    yield Entry("robust_gaussian, scores", lambda: fit.scores(X), distances)
+    yield Entry("robust_gaussian, flags", lambda: fit.flags(X), distances)
+
+
+def lists(X):
+    kmeans = k_means(X)
+    yield Entry("list_decode", lambda: sr.list_decode(X, ALPHA, rng=0), kmeans)
+    yield Entry("list_decode, polynomial", lambda: sr.list_decode(X, ALPHA, rng=0, method="polynomial"), kmeans)
+    yield Entry("sklearn.ListDecoder", lambda: sr.sklearn.ListDecoder(ALPHA, random_state=0).fit(X), kmeans)
+    few = X[:, :3]
+    yield Entry("listing.exhaustive_decode", lambda: sr.listing.exhaustive_decode(few, ALPHA), k_means(few))
+    means = X[:40]
+    projections = floor("each row along each pair of means", lambda: [np.abs(X @ (means - m).T) < 1 for m in means[:7]])
+    yield Entry("listing.reduce_list", lambda: sr.listing.reduce_list(means, X, ALPHA), projections)
+
+
+def mixtures(X, spheres):
+    full, estimator = em(X), sr.sklearn.RobustGaussianMixture(K, eps=EPS, random_state=0)
+    yield Entry("partial_cluster", lambda: sr.partial_cluster(X, K, EPS, 0), full)
+    yield Entry("robust_mixture", lambda: sr.robust_mixture(X, K, EPS, rng=0), full)
+    yield Entry("sklearn.RobustGaussianMixture", lambda: estimator.fit(X), full)
+    round_em = em(spheres, "spherical")
+    yield Entry("robust_mixture, spherical", lambda: sr.robust_mixture(spheres, K, EPS, "spherical", 0), round_em)
+
+    fit, theirs = sr.robust_mixture(X, K, EPS, rng=0), GaussianMixture(K, random_state=0).fit(X)
+    for ours, name in ("responsibilities", "predict_proba"), ("predict", "predict"), ("log_density", "score_samples"):
+        reference = peer(f"scikit-learn's {name}", lambda name=name: getattr(theirs, name)(X))
+        yield Entry(f"robust_mixture, {ours}", lambda ours=ours: getattr(fit, ours)(X), reference)
+    draws = floor("drawing the noise", lambda: np.random.default_rng(0).standard_normal(X.shape))
+    yield Entry("robust_mixture, sample", lambda: fit.sample(len(X), 0), draws)

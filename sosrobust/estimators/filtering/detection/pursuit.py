@@ -1,0 +1,85 @@
+"""Projection pursuit: directions in which isotropic points are far from Gaussian.
+
+The contrast is the characteristic function at two frequencies. The lower one sees skewness and kurtosis, and the higher
+one sees bumps that leave those unchanged. It is bounded, so that no single far row traps the search.
+"""
+
+import numpy as np
+from scipy.special import chdtri
+
+from sosrobust.arrays import Floats
+from sosrobust.estimators.filtering.positions import Position
+from sosrobust.polynomials import sphere
+
+# Starts: as many as keep a step below WORK operations, within these limits. At the least, a cluster that holds a tenth
+# of the rows is missed by all of them with probability 3%.
+FEWEST_STARTS, MOST_STARTS, WORK = 32, 128, 4e6
+# Steps in which each start follows one feature, and then all. Far from a maximum, the others only add noise.
+SEPARATE_STEPS, JOINT_STEPS = 8, 3
+# The search runs on a sample of this many rows, or of this many per column if that is more.
+SAMPLE_ROWS, SAMPLE_ROWS_PER_COLUMN = 10_000, 200
+# Rows are drawn in to the length that this share of Gaussian rows exceeds, so that heavy tails do not mislead.
+LONG_SHARE = 0.002
+# Planted clusters were found most often with the lower frequency between 1.3 and 1.6.
+FREQUENCY = 1.4
+FREQUENCIES = np.array([1, 1, 2, 2], np.float32) * FREQUENCY
+
+
+def _standardiser() -> tuple[Floats, Floats]:
+    """The Gaussian mean of the features sin ωz, cos ωz, sin 2ωz and cos 2ωz, and a whitener of their noise.
+
+    Isotropic position fixes the means of z and z², so the features' parts along those have no noise.
+    """
+    z, weights = np.polynomial.hermite_e.hermegauss(60)
+    weights /= weights.sum()
+    features = np.sin(FREQUENCIES[:, None] * z + np.array([[0], [1], [0], [1]]) * np.pi / 2)
+    fixed = np.array([z**0, z, (z**2 - 1) / 2**0.5])
+    free = features - features * weights @ fixed.T @ fixed
+    return features @ weights, np.linalg.inv(np.linalg.cholesky(free * weights @ free.T))
+
+
+GAUSSIAN_MEANS, WHITENER = _standardiser()
+
+
+def least_normal_directions(position: Position, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Distinct local maxima of the features' chi-square statistic, best first, by Hyvärinen's fixed-point iteration.
+
+    It starts from rows, since a cluster's own rows point at it.
+    """
+    points, weights = position.sample(max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COLUMN * position.dimension), rng)
+    shares = (weights / weights.sum()).astype(np.float32)
+    points = _drawn_in(points, shares)
+    weighted, squared_norms = points * shares[:, None], np.vecdot(points, points)
+    starts = int(np.clip(WORK / points.size, FEWEST_STARTS, min(MOST_STARTS, max(8 * points.shape[1], FEWEST_STARTS))))
+    directions = sphere.unit(np.vstack([squared_norms @ weighted, points[rng.integers(len(points), size=starts)]]))
+    followed = np.eye(4)[np.arange(len(directions)) % 4]
+    best, statistics = directions.copy(), np.zeros(len(directions))
+
+    for step in range(SEPARATE_STEPS + JOINT_STEPS):
+        along = FREQUENCY * directions @ points.T
+        sine, cosine = np.sin(along), np.cos(along, out=along)
+        product, square = sine * cosine, cosine * cosine
+        means = np.column_stack([sine @ shares, cosine @ shares, 2 * (product @ shares), 2 * (square @ shares) - 1])
+        deviations = (means - GAUSSIAN_MEANS) @ WHITENER.T
+        better = (reached := weights.sum() * np.vecdot(deviations, deviations)) > statistics
+        best[better], statistics[better] = directions[better], reached[better]
+        deviations *= followed if step < SEPARATE_STEPS else 1
+        # For g the features' best combination, the next direction is E z g'(<v, z>) - E g''(<v, z>) v.
+        mix = (deviations @ WHITENER * FREQUENCIES).astype(np.float32)
+        slope = np.multiply(cosine, mix[:, :1], out=cosine)
+        for feature, factor in (sine, -mix[:, 1:2]), (square, 2 * mix[:, 2:3]), (product, -2 * mix[:, 3:]):
+            slope += np.multiply(feature, factor, out=feature)
+        bend = np.vecdot(mix * FREQUENCIES, means).astype(np.float32)[:, None]
+        directions = sphere.unit(slope @ weighted + (bend + 1e-12) * directions)  # with no gradient, a start stays
+    order = np.argsort(-statistics)
+    order = order[sphere.distinct(best[order])]
+    return best[order].astype(np.float64), statistics[order]
+
+
+def _drawn_in(points: Floats, shares: Floats) -> Floats:
+    """The points with their lengths capped, and then with mean 0 and an average variance of 1 again."""
+    dimension, squares = points.shape[1], np.vecdot(points, points)
+    cap = max(np.median(squares), 0.1 * dimension) * chdtri(dimension, LONG_SHARE) / chdtri(dimension, 0.5)
+    points = points * np.sqrt(cap / np.maximum(squares, cap), dtype=np.float32)[:, None]
+    points -= shares @ points
+    return points * np.sqrt(dimension / max(shares @ np.vecdot(points, points), 1e-30), dtype=np.float32)

@@ -1,0 +1,116 @@
+"""A weighted histogram of one score: its valleys, its bumps, and what stands above a given law."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+from scipy.special import chdtrc, kl_div
+
+from sosrobust.arrays import Floats, Integers, Mask
+from sosrobust.estimators.filtering.scores.ranking import Ranking
+
+# Bins are even out to this many robust deviations, and then widen by these factors.
+EVEN_REACH, WIDE_BINS = 5, np.rint(1.2 ** np.arange(1, 30))
+# A lattice finer than this share of a robust deviation leaves no ripple that a test could see.
+FINEST_STEP = 1e-3
+# Standard errors at which a run of bins counts as a surplus: about 1e-3 false alarms per histogram.
+SIGNIFICANT = 4.0
+FEWEST_ROWS = 30
+# A Gaussian's quartiles are this many deviations apart.
+QUARTILE_RANGE = 1.349
+
+
+def _deviance(counts: Floats, expected: Floats) -> Floats:
+    """Signed Poisson deviance residuals: how many standard errors each count is above its expectation."""
+    return np.sign(counts - expected) * np.sqrt(2 * np.maximum(kl_div(counts, np.maximum(expected, 1e-12)), 0))
+
+
+def runs(bins: Mask) -> int:
+    """How many runs of neighbours the bins form."""
+    return int(np.count_nonzero(bins[1:] > bins[:-1]) + bins[0])
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Weights by bin. `edges` are in units of `spread` from the `median`, and the outermost bins are open."""
+
+    edges: Floats
+    counts: Floats
+    median: float
+    spread: float
+
+    @staticmethod
+    def of(ranking: Ranking, step: float = 0.0) -> Histogram | None:
+        """None when there are too few rows, or half of them tie.
+
+        Scores on a lattice of this `step` get bins of a whole number of steps, since any others would show ripples.
+        """
+        low, median, high = ranking.quantiles(0.25, 0.5, 0.75).tolist()
+        if ranking.mass < FEWEST_ROWS or (spread := (high - low) / QUARTILE_RANGE) <= 0:
+            return None
+        width = min(max(5 / ranking.mass ** (1 / 3), 0.1), 0.8)  # the usual n^(-1/3) rate
+        if step >= FINEST_STEP * spread:
+            steps = max(round(width * spread / step), 1)
+            width, median = steps * step / spread, median + step / 2 * (steps % 2 == 0)  # no edge on a lattice point
+        half = width * (np.cumsum(np.append(np.ones(ceil(EVEN_REACH / width)), WIDE_BINS)) - 0.5)
+        edges = np.concatenate([-half[::-1], half])
+        below = ranking.before[ranking.scores.searchsorted((median + spread * edges).astype(ranking.scores.dtype))]
+        return Histogram(edges, np.diff(np.concatenate([[0], below, [ranking.mass]])), median, spread)
+
+    def bins(self, scores: Floats) -> Integers:
+        """The bin of each score."""
+        return (self.median + self.spread * self.edges).astype(scores.dtype).searchsorted(scores, "right")
+
+    @cached_property
+    def widths(self) -> Floats:
+        """Of each bin. An open one counts as reaching twice as far."""
+        return np.diff(np.concatenate([2 * self.edges[:1], self.edges, 2 * self.edges[-1:]]))
+
+    @cached_property
+    def middles(self) -> Floats:
+        """Of each bin."""
+        return np.append(self.edges, 2 * self.edges[-1]) - self.widths / 2
+
+    def surplus(self, expected: Floats, significant: float, within: Mask | bool = True) -> Mask:
+        """The runs of bins that stand so many standard errors above a law, somewhere `within` the given bins."""
+        above = self.counts > expected - 0.25  # so that empty bins in the tails do not end a run
+        run = np.append(0, above[1:] != above[:-1]).cumsum()
+        pooled = _deviance(*(np.bincount(run, totals).astype(float) for totals in (self.counts, expected)))[run]
+        evidence = above & within & (np.maximum(pooled, _deviance(self.counts, expected)) > significant)
+        return (np.bincount(run, evidence) > 0)[run] & (self.counts > expected)
+
+    def misfit(self, expected: Floats) -> float:
+        """The weight that stands significantly above a law, plus that which is significantly missing below it."""
+        wrong = self.surplus(expected, SIGNIFICANT) | (_deviance(self.counts, expected) < -SIGNIFICANT)
+        return float(np.abs(self.counts - expected)[wrong].sum())
+
+    def chance(self, expected: Floats, luck: float) -> float:
+        """That a sample of a fitted law is this far from it: the deviance test, on the bins that should hold a row."""
+        deviances = _deviance(self.counts, expected)[expected > 1]
+        return float(chdtrc(max(len(deviances) - 3, 1), max(deviances @ deviances - (2 * luck) ** 2, 0)))
+
+    def density_range(self, significant: float) -> tuple[Floats, Floats]:
+        """For each bin, limits on its density such that two bins differ significantly when theirs do not meet."""
+        roots, margin = np.sqrt(self.counts), significant / 8**0.5  # half the difference's error for each side
+        return np.maximum(roots - margin, 0) ** 2 / self.widths, (roots + margin) ** 2 / self.widths
+
+    def valley(self, least: float) -> tuple[int, float]:
+        """The deepest bin with at least this weight on each side, and its density over that of the lower peak."""
+        floor, ceiling = self.density_range(SIGNIFICANT)
+        peaks = np.minimum(np.maximum.accumulate(floor), np.maximum.accumulate(floor[::-1])[::-1])
+        through = np.cumsum(self.counts)
+        parts = np.minimum(through - self.counts, through[-1] - through) >= least
+        depths = np.divide(ceiling, peaks, out=np.full(len(peaks), np.inf), where=parts & (peaks > 0))
+        return int(depths.argmin()), float(depths.min())
+
+    def bumps(self, significant: float) -> Mask:
+        """The bins that a valley parts from the median: it is significantly less dense than they, and the bulk, are."""
+        floor, ceiling = self.density_range(significant)
+        found = np.zeros(len(floor), bool)
+        for side in slice(None), slice(None, None, -1):
+            is_valley = (np.maximum.accumulate(floor[side]) > ceiling[side]) & (np.arange(len(found)) > len(found) // 2)
+            found[side] |= floor[side] > np.minimum.accumulate(np.where(is_valley, ceiling[side], np.inf))
+        return found

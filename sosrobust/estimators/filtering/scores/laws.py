@@ -1,0 +1,124 @@
+"""Laws beneath a histogram: a Gaussian, a skewed or heavy-tailed one, and tails that keep falling."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+import scipy  # its optimize module loads on first use
+from scipy.special import ndtr
+
+from sosrobust.arrays import Floats
+from sosrobust.estimators.filtering.scores.histogram import Histogram
+
+# A surplus of more than about this many standard errors in a bin stops pulling the fit.
+SOFT_SCALE, FLAT_SCALE = 1.0, 2.0
+# Where many rows may be bad, the inliers may be one side of the histogram, overlapping the other or apart from it.
+SIDE_STARTS = [[-0.3, -0.4, -0.4], [-0.3, 0.4, -0.4], [-0.6, -0.65, -1.3], [-0.6, 0.65, -1.3]]
+# A fitted variance may exceed a stated bound by this factor, which covers the fit's own error.
+WIDTH_MARGIN = 1.1
+# The step of the finite differences, and the most iterations of one fit.
+DIFFERENCE, FIT_STEPS = 1e-6, 40
+# A tail's slope is measured over this ratio of distances, and from this many robust deviations on.
+SLOPE_SPAN, TAIL_START = 1.5, 1.0
+
+
+def counts_of(histogram: Histogram, parameters: Floats) -> Floats:
+    """The counts of a Gaussian (log mass, centre, log scale) or of a unimodal law (also skew, power, tails).
+
+    The latter is Gaussian after an inverse sinh, which thins both tails, and a Box-Cox transform. Powers from 0 to 1/3
+    run from the lognormal laws to nearly the gamma laws. Leading axes of `parameters` are kept.
+    """
+    mass, centre, scale, *shape = np.minimum(np.maximum(parameters, -20), 20).T[..., None]
+    z = (histogram.edges - centre) * np.exp(-scale)
+    if shape:
+        skew, power, tails = shape[0] + 1e-9, np.sin(shape[1]) ** 2 / 3 + 1e-6, np.abs(shape[2]) + 1e-9
+        base = 1 + skew * np.arcsinh(tails * z) / tails
+        z = np.where(base > 0, np.expm1(power * np.log(np.maximum(base, 1e-300))) / power, -np.inf) / skew
+    below = np.ones((*z.shape[:-1], z.shape[-1] + 2))
+    below[..., 0], below[..., 1:-1] = 0, ndtr(z)
+    return histogram.counts.sum() * np.exp(mass) * np.maximum(below[..., 1:] - below[..., :-1], 0)
+
+
+def matched_gaussian(histogram: Histogram) -> Floats:
+    """The counts of the Gaussian with the histogram's own mean and variance."""
+    shares = histogram.counts / histogram.counts.sum()
+    mean = shares @ histogram.middles
+    variance = shares @ (histogram.middles - mean) ** 2 - histogram.widths.min() ** 2 / 12  # Sheppard's correction
+    return counts_of(histogram, np.array([0, mean, np.log(max(variance, 1e-6)) / 2]))
+
+
+def gaussian_beneath(
+    histogram: Histogram, several_starts: bool, most_mean: float, most_variance: float
+) -> Floats | None:
+    """The parameters of the Gaussian beneath the histogram that explains most of it, if one is within the bounds."""
+
+    def is_within(fit: Floats) -> bool:
+        mean, deviation = histogram.median + histogram.spread * fit[1], histogram.spread * np.exp(min(fit[2], 20))
+        return bool(mean <= most_mean and deviation**2 <= WIDTH_MARGIN * most_variance)
+
+    starts = [[0.0, 0.0, 0.0], *(SIDE_STARTS if several_starts else [])]
+    fits = list(filter(is_within, (_fit(histogram, start, _soft) for start in starts)))
+    if len(fits) > 1:
+        fits.sort(key=lambda fit: histogram.misfit(counts_of(histogram, fit)))
+    return next(filter(is_within, (_fit(histogram, list(fit), _flat) for fit in fits)), None)
+
+
+def unimodal_beneath(histogram: Histogram, gaussian: Floats) -> Iterator[Floats]:
+    """The counts of skewed or heavy-tailed laws beneath the histogram, from one start after another."""
+    lean = np.sign(histogram.counts @ np.tanh(histogram.middles / 3) ** 3) or 1.0
+    for start in [*gaussian, 0.05 * lean, 0.7, 0.2], [0.0, 0.0, -0.1, 0.6 * lean, 0.7, 0.1]:
+        yield counts_of(histogram, _fit(histogram, start, _soft))
+
+
+def falling_tails(histogram: Histogram, errors: float, lag: int, steepest: float) -> Floats:
+    """The most that each bin holds if no tail ever flattens on log-log axes, until it falls like the power `steepest`.
+
+    Gaussian, exponential, lognormal, Student and Pareto tails all pass. Each bin's density, raised by `errors` standard
+    errors and to that `lag` bins before it, is carried outward at the slope by which the tail reached it.
+    """
+    floor, ceiling = histogram.density_range(errors)
+    half = len(floor) // 2
+    logs, bounds = np.log(histogram.middles[half + 1 :]), []
+    inner = np.maximum(logs.searchsorted(logs - np.log(SLOPE_SPAN), "right") - 1, 0)
+    ahead, anchors = logs - logs[:, None], logs >= np.log(TAIL_START)
+    for side in slice(half - 1, None, -1), slice(half + 1, None):
+        low, high = np.log(np.maximum(floor[side], 1e-300)), np.log(ceiling[side])
+        high = np.maximum(high, np.roll(high, lag))
+        slopes = np.clip((low[inner] - high) / np.maximum(logs - logs[inner], 1e-9), 0, steepest)
+        carried = np.where(ahead >= 0, high[:, None] - slopes[:, None] * ahead, np.inf)
+        bounds.append(np.exp(carried[anchors].min(axis=0)))
+    densities = np.concatenate([bounds[0][::-1], [np.inf], bounds[1]])
+    return np.minimum(densities * histogram.widths, histogram.counts.sum())
+
+
+def _soft(surplus: Floats) -> Floats:
+    """Keeps a little pull at any size, so that a fit finds its way. It ends slightly too low."""
+    return SOFT_SCALE * np.sqrt(np.log1p((surplus / SOFT_SCALE) ** 2))
+
+
+def _flat(surplus: Floats) -> Floats:
+    """Nearly unbiased on noise and blind to a real surplus, but it needs a good start."""
+    return FLAT_SCALE * np.tanh(surplus / FLAT_SCALE)
+
+
+def _fit(histogram: Histogram, start: Sequence[float], damp: Callable[[Floats], Floats]) -> Floats:
+    """The parameters of a fit in which a deficit counts fully and a surplus hardly."""
+    roots = np.sqrt(histogram.counts + 0.375)  # Anscombe's transform: twice this has variance 1
+    nudges = DIFFERENCE * np.eye(len(start) + 1, len(start), -1)
+
+    @lru_cache(maxsize=1)  # the Jacobian is asked for where the residuals were, and costs little more than they
+    def nudged(*parameters: float) -> Floats:
+        errors = 2 * (roots - np.sqrt(counts_of(histogram, parameters + nudges) + 0.375))
+        return np.where(errors > 0, damp(errors), errors)
+
+    found, *_ = scipy.optimize.leastsq(
+        lambda at: nudged(*at)[0].copy(),
+        start,
+        Dfun=lambda at: (nudged(*at)[1:] - nudged(*at)[0]).T / DIFFERENCE,
+        full_output=True,
+        xtol=1e-4,
+        ftol=1e-3,
+        maxfev=FIT_STEPS,
+        factor=1,
+    )
+    return found
