@@ -43,7 +43,10 @@ def relative_frobenius(p: Gaussian, q: Gaussian) -> float:
 
 def kl_divergence(p: Gaussian, q: Gaussian) -> float:
     """KL(P || Q), in nats. It is infinite when P is singular."""
-    shift, variances = _relative(p, q)
+    return _divergence(*_relative(p, q))
+
+
+def _divergence(shift: Floats, variances: Floats) -> float:
     with np.errstate(divide="ignore"):
         return float(np.sum(shift**2 + (variances - 1 - np.log(variances))) / 2)
 
@@ -61,7 +64,9 @@ def total_variation_bounds(p: Gaussian, q: Gaussian) -> tuple[float, float]:
     log_affinity = min(log_shape - np.sum(shift**2 / (1 + variances)) / 4, 0)
     by_means = erf(np.linalg.norm(shift) / 8**0.5)
     by_shapes = np.sqrt(-np.expm1(2 * min(log_shape, 0)))
-    upper = min(np.sqrt(-np.expm1(2 * log_affinity)), by_means + by_shapes, np.sqrt(max(kl_divergence(p, q), 0) / 2))
+    upper = min(
+        np.sqrt(-np.expm1(2 * log_affinity)), by_means + by_shapes, np.sqrt(max(_divergence(shift, variances), 0) / 2)
+    )
 
     normal = shift / (1 + variances)
     deviations = np.linalg.norm(normal) + np.sqrt(normal**2 @ variances)

@@ -47,11 +47,11 @@ def _orthonormal(block: Floats, against: Floats) -> Floats:
     """An orthonormal basis of what the block adds to the orthonormal rows `against`, less rounding noise."""
     resolution = 100 * np.finfo(block.dtype).eps
     for _ in range(2):  # the second pass removes the rounding error of the first
-        before = np.linalg.norm(block, axis=1)
+        before = np.vecdot(block, block)
         block = block - (block @ against.T) @ against
-        after = np.linalg.norm(block, axis=1)
-        new = after > resolution * before
-        block = block[new] / after[new, None]
+        after = np.vecdot(block, block)
+        new = after > resolution**2 * before
+        block = block[new] / np.sqrt(after[new, None])
         if len(block) > 1:
             values, vectors = np.linalg.eigh(block @ block.T)
             independent = values > resolution * values[-1]

@@ -1,5 +1,6 @@
 """Moment certificates"""
 
+import base64
 import json
 import tempfile
 from pathlib import Path
@@ -36,8 +37,12 @@ def entries(size):
         document = json.loads(path.read_bytes())
         writing = floor("json.dumps, and a synced write", lambda: write_atomically(path, dumps(document)))
         yield Entry("Certificate, save", lambda: certificate.save(path), writing)
-        reading = floor("json.loads", lambda: json.loads(path.read_bytes()))
+        reading = floor("json.loads, and base64", lambda: json.loads(path.read_bytes(), object_hook=unpacked))
         yield Entry("Certificate, load", lambda: sr.Certificate.load(path), reading)
+
+
+def unpacked(members):
+    return base64.b64decode(members["base64"]) if "base64" in members else members
 
 
 def dumps(document):

@@ -2,11 +2,9 @@
 
 import numpy as np
 from samples import ALPHA, EPS, SIZES, K, em, k_means, majority, min_cov_det, minority, mixed
-from sklearn.covariance import EmpiricalCovariance
-from sklearn.mixture import GaussianMixture
 
 import sosrobust as sr
-from entries import Entry, floor, peer
+from entries import Entry, floor
 
 __all__ = ["SIZES", "entries"]
 
@@ -27,8 +25,9 @@ def means_and_covariances(X):
     yield Entry("robust_gaussian, with proof", lambda: sr.robust_gaussian(X, EPS, 0).certificate, mcd)
     yield Entry("sklearn.RobustCovariance", lambda: sr.sklearn.RobustCovariance(EPS, random_state=0).fit(X), mcd)
 
-    fit, plain = sr.robust_gaussian(X, EPS, 0), EmpiricalCovariance().fit(X)
-    distances = peer("scikit-learn's mahalanobis", lambda: plain.mahalanobis(X))
+    fit = sr.robust_gaussian(X, EPS, 0)
+    root = np.linalg.cholesky(fit.precision)
+    distances = floor("one product, and row norms", lambda: np.linalg.norm((X - fit.mean) @ root, axis=1))
     yield Entry("robust_gaussian, scores", lambda: fit.scores(X), distances)
     yield Entry("robust_gaussian, flags", lambda: fit.flags(X), distances)
 
@@ -53,9 +52,12 @@ def mixtures(X, spheres):
     round_em = em(spheres, "spherical")
     yield Entry("robust_mixture, spherical", lambda: sr.robust_mixture(spheres, K, EPS, "spherical", 0), round_em)
 
-    fit, theirs = sr.robust_mixture(X, K, EPS, rng=0), GaussianMixture(K, random_state=0).fit(X)
-    for ours, name in ("responsibilities", "predict_proba"), ("predict", "predict"), ("log_density", "score_samples"):
-        reference = peer(f"scikit-learn's {name}", lambda name=name: getattr(theirs, name)(X))
-        yield Entry(f"robust_mixture, {ours}", lambda ours=ours: getattr(fit, ours)(X), reference)
+    fit = sr.robust_mixture(X, K, EPS, rng=0)
+    parts = list(zip(fit.means, np.linalg.cholesky(np.linalg.pinv(fit.covariances)), strict=True))
+    distances = floor(
+        "k products, and row norms", lambda: [np.linalg.norm((X - m) @ root, axis=1) for m, root in parts]
+    )
+    for method in "responsibilities", "predict", "log_density":
+        yield Entry(f"robust_mixture, {method}", lambda method=method: getattr(fit, method)(X), distances)
     draws = floor("drawing the noise", lambda: np.random.default_rng(0).standard_normal(X.shape))
     yield Entry("robust_mixture, sample", lambda: fit.sample(len(X), 0), draws)

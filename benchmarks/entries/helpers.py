@@ -2,12 +2,12 @@
 
 import numpy as np
 import scipy.linalg
+import scipy.optimize
 import scipy.stats
 import sympy
 from moments import moment_matrix
 from samples import ALPHA, EPS, SIZES, K, em, majority, min_cov_det, mixed
 
-import sosrobust as sr
 from entries import Entry, floor, peer
 from sosrobust import classical, datasets, distances, mixtures
 
@@ -23,14 +23,28 @@ def entries(size):
 
 
 def baselines(X):
-    median, column = floor("np.median", lambda: np.median(X, axis=0)), X.ravel()
-    for estimator in classical.coordinate_median, classical.geometric_median, classical.lai_rao_vempala:
-        yield Entry(f"classical.{estimator.__name__}", lambda estimator=estimator: estimator(X), median)
+    def median():
+        return np.median(X, axis=0)
+
+    def total_distance(point):
+        distances = np.linalg.norm(offsets := point - X, axis=1)
+        return distances.sum(), 1 / distances @ offsets
+
+    yield Entry("classical.coordinate_median", lambda: classical.coordinate_median(X), peer("np.median", median))
+    descent = peer(
+        "SciPy's L-BFGS",
+        lambda: scipy.optimize.minimize(total_distance, median(), jac=True, method="L-BFGS-B", tol=1e-15),
+    )
+    yield Entry("classical.geometric_median", lambda: classical.geometric_median(X), descent)
+    axes = floor("np.median, and principal axes", lambda: (median(), np.linalg.eigh(np.cov(X.T))))
+    yield Entry("classical.lai_rao_vempala", lambda: classical.lai_rao_vempala(X), axes)
+    column = X.ravel()
     spread = peer("SciPy", lambda: (np.median(column), scipy.stats.median_abs_deviation(column, scale="normal")))
     yield Entry("classical.median_and_mad", lambda: classical.median_and_mad(column), spread)
 
     def sorted_projections():
-        return [np.sort(part @ X.T) for part in np.random.default_rng(0).standard_normal((20, 50, X.shape[1]))]
+        for part in np.random.default_rng(0).standard_normal((100, 10, X.shape[1])):
+            np.sort(part @ X.T)
 
     sorting = floor("sorting 1,000 projections", sorted_projections)
     yield Entry("classical.tukey_depth", lambda: classical.tukey_depth(X[:50], X, rng=0), sorting)
@@ -65,7 +79,7 @@ def mixture_parts(size):
     def densities():
         return [law.logpdf(X) for law in laws]
 
-    both = peer("SciPy's densities of both", densities)
+    both = floor("SciPy's densities of the components", densities)
     yield Entry("mixtures.Mixture", lambda: (p.log_density(X), q.log_density(X)), both)
     sampled = floor("SciPy's draws and densities", lambda: (laws[0].rvs(size.rows), densities()))
     yield Entry("mixtures.total_variation", lambda: mixtures.total_variation(p, q, size.rows, 0), sampled)
@@ -76,7 +90,7 @@ def mixture_parts(size):
     filtered = peer("MinCovDet, and the moment matrix", lambda: (mcd.call(), moment_matrix(X, 4)))
     yield Entry("mixtures.robust_hermite_tensors", lambda: mixtures.robust_hermite_tensors(X, EPS, rng=0), filtered)
     pair = datasets.mixture(*size, 2, 0, "overlapping", rng=17)
-    tensors = sr.mixtures.robust_hermite_tensors(pair.X, 0).tensors
+    tensors = mixtures.robust_hermite_tensors(pair.X, 0).tensors
     yield Entry("mixtures.decompose", lambda: mixtures.decompose(tensors, 2, 0), em(pair.X))
 
 

@@ -5,6 +5,7 @@ from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
 
 import numpy as np
+from flint import fmpz
 
 from sosrobust.arrays import Floats
 
@@ -13,6 +14,7 @@ UNDERFLOW = Fraction(1, 1 << 800)
 # Claims are rounded outward by this share, so that a machine whose BLAS rounds differently proves them too.
 PORTABILITY_SLACK = Fraction(1, 10**7)
 CLAIM_DIGITS = 8
+ROOT_BITS = 56
 
 
 class NoProofError(Exception):
@@ -35,11 +37,14 @@ def root_above(value: Fraction, degree: int) -> Fraction:
     """A rational just above the root, checked exactly."""
     if value <= 0:
         return Fraction(0)
-    shift = (value.numerator.bit_length() - value.denominator.bit_length()) // degree
-    root = Fraction(float(value / Fraction(2) ** (shift * degree)) ** (1 / degree)) * Fraction(2) ** shift
-    while root**degree < value:
-        root *= 1 + rounding(4)
-    return root
+    top, bottom = value.numerator, value.denominator
+    shift = ROOT_BITS - (top.bit_length() - bottom.bit_length()) // degree
+    up, down = max(shift, 0), max(-shift, 0)
+    scaled = -(-(top << up * degree) // (bottom << down * degree))  # value·2^(shift·degree), rounded up
+    root = int(fmpz(scaled).root(degree))
+    while root**degree < scaled:
+        root += 1
+    return Fraction(root << down, 1 << up)
 
 
 def norm_above(array: Floats) -> Fraction:

@@ -47,7 +47,7 @@ def derive(claim: MomentClaim, witness: MomentWitness, moments: Enclosure) -> di
     comparison = Comparison(claim.degree, bound, variance, overlap, claim.assumption)
     proved["radius"] = comparison.radius(moments.distance_to(np.array(claim.estimate)))
     if isinstance(claim, GaussianClaim):
-        proved["variance_high"] = comparison.inlier_variance()
+        proved["variance_high"] = comparison.inlier_variance
         proved["variance_low"] = comparison.least_inlier_variance(moments.variance_range[0])
         proved["frobenius"] = None
         if claim.degree == 4 and proved["variance_high"] is not None:

@@ -6,6 +6,7 @@ P is the law of the weights and Q the uniform law on an admissible set of rows. 
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -69,6 +70,7 @@ class Comparison:
         """Whether P and Q must share any mass."""
         return self.overlap.kept < 1 and self.overlap.inliers < 1
 
+    @cached_property
     def inlier_variance(self) -> Fraction | None:
         """Q's largest variance. It is bounded when enough of it must remain in R, whose variance P bounds."""
         if not self.overlaps:
@@ -77,6 +79,7 @@ class Comparison:
         share = variance_kept(self.assumption.bound, self.assumption.degree, self.overlap.inliers, one, one)
         return self.variance / (1 - self.overlap.kept) / share if share > 0 else None
 
+    @cached_property
     def shifts(self) -> tuple[Fraction, Fraction] | None:
         """The distances from R's mean to P's and to Q's."""
         if not self.overlaps:
@@ -85,14 +88,14 @@ class Comparison:
         inliers = shift(self.assumption.bound, self.assumption.degree, self.overlap.inliers)
         if not self.assumption.relative:
             return kept, inliers
-        variance = self.inlier_variance()
+        variance = self.inlier_variance
         if variance is None:
             return None
         return kept, min(inliers, shift(Fraction(1), 2, self.overlap.inliers)) * root_above(variance, 2)
 
     def radius(self, distance: Fraction) -> Fraction | None:
         """The distance from Q's mean to an estimate that lies within `distance` of P's."""
-        shifts = self.shifts()
+        shifts = self.shifts
         return None if shifts is None else distance + shifts[0] + shifts[1]
 
     def least_inlier_variance(self, low: Fraction) -> Fraction:
@@ -104,7 +107,7 @@ class Comparison:
 
     def frobenius(self, deviation: Fraction, assumed_variance: Fraction) -> Fraction | None:
         """|S_P - S_Q|_F, from the deviation of P's unit quadratics and the assumed variance of Q's."""
-        shifts, variance = self.shifts(), self.inlier_variance()
+        shifts, variance = self.shifts, self.inlier_variance
         if shifts is None or variance is None:
             return None
         kept = shift(deviation**2, 2, self.overlap.kept)

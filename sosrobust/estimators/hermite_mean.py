@@ -6,7 +6,7 @@ is accurate. Within those few, search.
 """
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from math import factorial, log
 
 import numpy as np
@@ -85,8 +85,13 @@ def _span(directions: Floats) -> Floats:
 def _closest_gaussian(values: Floats, count: int) -> float:
     """The mean of the unit Gaussian closest in total variation. It is within O(eps) of the inliers' mean."""
     shares = np.bincount(np.searchsorted(BIN_EDGES, values), minlength=len(BIN_EDGES) + 1) / count
-    expected = np.diff(ndtr(BIN_EDGES - SHIFTS[:, None]), prepend=0, append=1)
-    return float(SHIFTS[np.abs(expected - shares).sum(axis=1).argmin()])
+    return float(SHIFTS[np.minimum(_gaussian_shares(), shares[:, None]).sum(axis=0).argmax()])
+
+
+@cache
+def _gaussian_shares() -> Floats:
+    """Of each bin, under each shift."""
+    return np.diff(ndtr(BIN_EDGES[:, None] - SHIFTS), axis=0, prepend=0, append=1)
 
 
 def _chebyshev_fit(net: Floats, shifts: Floats) -> Floats:

@@ -14,17 +14,17 @@ ASCENT_TOLERANCE = 1e-6
 
 def unit(vectors: Floats) -> Floats:
     """The non-zero rows, scaled to length 1."""
-    lengths = np.linalg.norm(vectors, axis=1)
-    return vectors[lengths > 0] / lengths[lengths > 0, None]
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[:, None]
+    return vectors / lengths if lengths.min(initial=1) > 0 else vectors[lengths[:, 0] > 0] / lengths[lengths > 0, None]
 
 
 def distinct(directions: Floats) -> list[int]:
     """The indices of the unit rows that repeat no earlier one."""
-    overlaps = np.abs(directions @ directions.T)
-    chosen: list[int] = []
-    for index, row in enumerate(overlaps):
-        if row[chosen].max(initial=0) < SAME_DIRECTION:
+    repeats, covered, chosen = np.abs(directions @ directions.T) >= SAME_DIRECTION, np.zeros(len(directions), bool), []
+    for index in range(len(directions)):
+        if not covered[index]:
             chosen.append(index)
+            covered |= repeats[index]
     return chosen
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sosrobust.arrays import Floats
-from sosrobust.estimators.classical.medians import as_matrix, lengths
+from sosrobust.estimators.classical.medians import as_matrix, lengths, medians
 
 # The damping scale, in units of the median squared distance, which estimates the trace of the covariance.
 DAMPING = 1.0
@@ -20,15 +20,16 @@ def lai_rao_vempala(X: ArrayLike) -> Floats:
 
 
 def _estimate(rows: Floats) -> Floats:
-    median = np.median(rows, axis=0)
+    median = medians(rows)
     rows = rows - median
     distances = lengths(rows)
-    scale = np.median(distances)
+    scale = medians(distances)
     if rows.shape[1] == 1 or scale == 0:
         return median
     weights = np.exp(-(np.minimum(distances / scale, 1e3) ** 2) / DAMPING)
-    near, weights = rows[weights > 0] / scale, weights[weights > 0] / weights.sum()
-    mean = weights @ near
-    axes = np.linalg.eigh((near - mean).T * weights @ (near - mean))[1]
+    roots = np.sqrt(weights / weights.sum())
+    damped = rows * (roots / scale)[:, None]
+    mean = roots @ damped
+    axes = np.linalg.eigh(damped.T @ damped - np.outer(mean, mean))[1]
     calm, wide = np.split(axes, [len(axes) // 2], axis=1)
     return median + calm @ (scale * mean @ calm) + wide @ _estimate(rows @ wide)

@@ -17,42 +17,48 @@ def as_matrix(X: ArrayLike) -> Floats:
     return rows.take(slice(None))
 
 
+def medians(rows: Floats) -> Floats:
+    """Along the first axis. One partition of contiguous numbers is several times faster than numpy's own median."""
+    parted, middle = rows.T.copy(), len(rows) // 2
+    parted.partition(middle)
+    return parted[..., middle] if len(rows) % 2 else parted[..., :middle].max(axis=-1) / 2 + parted[..., middle] / 2
+
+
 def median_and_mad(values: ArrayLike) -> tuple[float, float]:
     """The median of some numbers, and their median absolute deviation scaled to estimate a Gaussian's deviation."""
     array = real_array(values, "values")
     column = as_matrix(array[:, None] if array.ndim == 1 else array[..., None])
-    median = np.median(column)
-    return float(median), float(np.median(np.abs(column - median)) / ndtri(0.75))
+    median = medians(column)
+    return float(median[0]), float(medians(np.abs(column - median))[0] / ndtri(0.75))
 
 
 def coordinate_median(X: ArrayLike) -> Floats:
     """The median of each column."""
-    return np.median(as_matrix(X), axis=0)
+    return medians(as_matrix(X))
 
 
 def lengths(vectors: Floats) -> Floats:
     """The Euclidean length of each row, free of overflow."""
     with np.errstate(over="ignore"):
         found = np.sqrt(np.vecdot(vectors, vectors))
-    extreme = (found > 1e150) | (found < 1e-150)
-    found[extreme] = np.hypot.reduce(np.abs(vectors[extreme]), axis=1)
+    if (extreme := (found > 1e150) | (found < 1e-150)).any():
+        found[extreme] = np.hypot.reduce(np.abs(vectors[extreme]), axis=1)
     return found
 
 
 def geometric_median(X: ArrayLike) -> Floats:
     """The point of least total distance to the rows, by Weiszfeld's iteration with Vardi and Zhang's step at a row."""
     rows = as_matrix(X)
-    start = np.median(rows, axis=0)
+    start = medians(rows)
     rows, point = rows - start, np.zeros_like(start)
+    offsets, resolution = np.empty_like(rows), TOLERANCE * medians(lengths(rows))
     for _ in range(MAX_STEPS):
-        offsets = rows - point
-        distances = lengths(offsets)
+        distances = lengths(np.subtract(rows, point, out=offsets))
         pulls = np.divide(1, distances, out=np.zeros_like(distances), where=distances > 0)
-        force, anchored = pulls @ offsets, np.sum(distances == 0)
-        if np.linalg.norm(force) <= anchored:
+        force, anchored = pulls @ offsets, len(rows) - np.count_nonzero(distances)
+        if (strength := np.sqrt(force @ force)) <= anchored:
             break
-        step = (1 - anchored / np.linalg.norm(force)) * force / pulls.sum()
-        point += step
-        if np.abs(step).max() <= TOLERANCE * np.median(distances):
+        point += (step := (1 - anchored / strength) / pulls.sum() * force)
+        if np.abs(step).max() <= resolution:
             break
     return start + point

@@ -1,6 +1,8 @@
 """Tukey depth: the least number of rows in a closed half-space that contains a point."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,14 +11,17 @@ from scipy.optimize import linprog
 from sosrobust.arrays import Floats, Integers
 from sosrobust.errors import InputError, TooLargeError
 from sosrobust.estimators.arguments import Seed, check_count
-from sosrobust.estimators.classical.medians import as_matrix
+from sosrobust.estimators.classical.medians import as_matrix, medians
 from sosrobust.polynomials.sphere import unit
+from sosrobust.rows import BLOCK_NUMBERS
 from sosrobust.whitening import whitener_of
 
 # Angles closer than this are one angle, and a linear program's slack below it is zero.
 TIE = 1e-9
 # Directions whose order statistics are held at once, times the rows.
 MOST_PROJECTIONS = 200_000_000
+# The constraints that a linear program gains in a round, per column.
+ADDED_PER_COLUMN = 12
 
 
 @dataclass(frozen=True)
@@ -51,12 +56,7 @@ def tukey_depth(points: ArrayLike, X: ArrayLike, directions: int = 1000, rng: Se
     rows, queries = (rows - centre) / scales, (queries - centre) / scales
     if rows.shape[1] == 2:
         return Depths(np.array([_planar_depth(rows - query)[0] for query in queries]), True)
-    depths = np.full(len(queries), len(rows))
-    for direction in _directions(rows, directions, rng):
-        ranked, along = np.sort(rows @ direction), queries @ direction
-        below, above = np.searchsorted(ranked, along + TIE, "right"), len(rows) - np.searchsorted(ranked, along - TIE)
-        depths = np.minimum(depths, np.minimum(below, above))
-    return Depths(depths, rows.shape[1] == 1)
+    return Depths(_depths_along(_directions(rows, directions, rng), rows, queries), rows.shape[1] == 1)
 
 
 def tukey_median(X: ArrayLike, directions: int = 1000, rng: Seed = None) -> TukeyMedian:
@@ -71,13 +71,16 @@ def tukey_median(X: ArrayLike, directions: int = 1000, rng: Seed = None) -> Tuke
     normals = _directions(rows, directions if dimension > 2 else 8, rng)
     if len(normals) * len(rows) > MOST_PROJECTIONS:
         raise TooLargeError(f"Rows times directions may be at most {MOST_PROJECTIONS:,}. Use fewer directions.")
-    ranked = normals @ rows.T
-    ranked.sort()
 
-    best, low, high = rows[0], 1, len(rows)
+    best: Floats = np.zeros(dimension)  # the coordinate median
+    low = _planar_depth(rows)[0] if dimension == 2 else int(_depths_along(normals, rows, best[None])[0])
+    high = int(_depths_along(normals[:dimension], rows, best[None])[0])  # no point is deeper along the axes
+    first, last = low + 1, high
+    limits, working = _limits(normals, rows, first, last), np.arange(2 * dimension)
     while low < high:
         depth = (low + high + 1) // 2
-        point = _centre(np.vstack([normals, -normals]), np.r_[ranked[:, -depth], -ranked[:, depth - 1]])
+        both_ways = np.stack([normals, -normals], 1).reshape(-1, dimension)
+        point, working = _centre(both_ways, limits[:, depth - first], working)
         if point is None:
             high = depth - 1
             continue
@@ -85,15 +88,39 @@ def tukey_median(X: ArrayLike, directions: int = 1000, rng: Seed = None) -> Tuke
         if found >= depth:
             best, low = point, found
         else:
-            normals, ranked = np.vstack([normals, cuts]), np.vstack([ranked, np.sort(cuts @ rows.T)])
+            normals, limits = np.vstack([normals, cuts]), np.vstack([limits, _limits(cuts, rows, first, last)])
     return TukeyMedian(centre + best * scales, low, dimension <= 2)
+
+
+def _sorted_projections(normals: Floats, rows: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """A few of the normals at a time, each with the rows along it in order."""
+    for part in np.array_split(normals, min(ceil(len(normals) * len(rows) / BLOCK_NUMBERS), len(normals))):
+        yield part, np.sort(part @ rows.T)
+
+
+def _depths_along(normals: Floats, rows: Floats, points: Floats) -> Integers:
+    """The least number of rows on either side of each point, over the normals."""
+    depths, margins = np.full(len(points), len(rows)), np.array([[TIE], [-TIE]])
+    for part, ranked in _sorted_projections(normals, rows):
+        places = np.array(list(map(np.ndarray.searchsorted, ranked, (part @ points.T)[:, None] + margins)))
+        depths = np.minimum(depths, np.minimum(places[:, 0], len(rows) - places[:, 1]).min(axis=0))
+    return depths
+
+
+def _limits(normals: Floats, rows: Floats, first: int, last: int) -> Floats:
+    """For each normal and then its opposite, the k-th largest projection for k from `first` to `last`."""
+    span = slice(first - 1, last)
+    pairs = [
+        np.stack([ranked[:, ::-1][:, span], -ranked[:, span]], 1) for _, ranked in _sorted_projections(normals, rows)
+    ]
+    return np.vstack(pairs).reshape(2 * len(normals), -1)
 
 
 def _standardise(rows: Floats) -> tuple[Floats, Floats]:
     """A centre and column scales. Depth is affine invariant, and this lets one tolerance serve any units."""
-    centre = np.median(rows, axis=0)
+    centre = medians(rows)
     deviations = np.abs(rows - centre)
-    scales = np.median(deviations, axis=0)
+    scales = medians(deviations)
     return centre, np.where(scales > 0, scales, np.where(deviations.any(axis=0), deviations.max(axis=0), 1))
 
 
@@ -142,9 +169,20 @@ def _planar_depth(offsets: Floats) -> tuple[int, Floats]:
     return len(offsets) - int(ends[first] - first), normals
 
 
-def _centre(normals: Floats, limits: Floats) -> Floats | None:
-    """The centre of the largest ball in {x: normals @ x <= limits}, or None if that is empty."""
+def _centre(normals: Floats, limits: Floats, working: Integers) -> tuple[Floats | None, Integers]:
+    """A point well inside {x: normals @ x <= limits}, or None if that is empty.
+
+    It is the centre of the largest ball under the `working` constraints, which gain those that it breaks most.
+    """
     cost = np.r_[np.zeros(normals.shape[1]), -1]
-    tolerances = {"primal_feasibility_tolerance": TIE / 10, "dual_feasibility_tolerance": TIE / 10}
-    found = linprog(cost, np.c_[normals, np.ones(len(normals))], limits, bounds=(None, None), options=tolerances).x
-    return found[:-1] if found is not None and found[-1] >= -TIE / 100 else None
+    options = {"primal_feasibility_tolerance": TIE / 10, "dual_feasibility_tolerance": TIE / 10, "presolve": False}
+    while True:
+        terms = np.c_[normals[working], np.ones(len(working))]
+        found = linprog(cost, terms, limits[working], bounds=(None, None), options=options).x
+        if found is None or found[-1] < -TIE / 100:
+            return None, working
+        excess = normals @ found[:-1] - limits
+        excess[working] = -np.inf
+        if excess.max() <= 0:
+            return found[:-1], working
+        working = np.union1d(working, np.argsort(-excess)[: ADDED_PER_COLUMN * normals.shape[1]])

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +25,8 @@ COARSE_STEP = 0.05
 # Searches run on at most this many numbers: 128 MB in float32.
 SEARCHED_NUMBERS = 1 << 25
 
+Found = TypeVar("Found")
+
 
 @dataclass(frozen=True)
 class Position:
@@ -32,6 +36,7 @@ class Position:
     weights: Floats
     whitener: Floats
     lattice: Floats
+    _found: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
     def dimension(self) -> int:
@@ -66,6 +71,12 @@ class Position:
     def squared_norms(self) -> Floats:
         """Each point's squared length."""
         return self.points.scores(lambda block: np.vecdot(block, block))
+
+    def searched(self, search: Callable[[Position, np.random.Generator], Found], rng: np.random.Generator) -> Found:
+        """What a search finds here. It runs once, however many tests ask."""
+        if search not in self._found:
+            self._found[search] = search(self, rng)
+        return self._found[search]
 
     def sample(self, size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """At most `size` of the points, with their weights."""

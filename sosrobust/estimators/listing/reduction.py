@@ -7,7 +7,7 @@ line between them, have nearly disjoint sets. So there are fewer than 5/alpha of
 
 import itertools
 from collections.abc import Callable
-from math import ceil, log
+from math import ceil, gcd, log
 
 import numpy as np
 import scipy  # its optimize module loads on first use
@@ -18,12 +18,15 @@ from sosrobust.errors import InputError, TooLargeError
 from sosrobust.estimators.arguments import check_positive, check_share
 from sosrobust.estimators.listing.multifilter import VIABLE
 from sosrobust.polynomials.sphere import unit
-from sosrobust.rows import Rows, as_rows, whiten
+from sosrobust.rows import BLOCK_NUMBERS, Rows, as_rows, whiten
 from sosrobust.whitening import metric_for
 
+# Times alpha, the share of a set that may stray along one direction.
 STRAY_SHARE = 0.1
 # The exhaustive decoder's limits, and its grid's step in deviations.
 MOST_EXHAUSTIVE_COLUMNS, MOST_GRID_POINTS, GRID_STEP = 3, 100_000, 0.5
+# It tests the directions whose coordinates are whole numbers up to this.
+NET_REACH = 3
 
 
 def usual_radius(alpha: float) -> float:
@@ -95,7 +98,8 @@ def exhaustive_decode(X: ArrayLike | Rows, alpha: float, covariance: ArrayLike =
     grid = grid[crowds >= VIABLE * alpha * rows.count / 2]
     grid = grid[np.argsort(-tree.query_ball_point(grid, rows.dimension**0.5, return_length=True), kind="stable")]
 
-    net = unit(np.array(list(itertools.product(range(-3, 4), repeat=rows.dimension)), float))
+    steps = itertools.product(range(-NET_REACH, NET_REACH + 1), repeat=rows.dimension)
+    net = unit(np.array([step for step in steps if gcd(*step) == 1 and step > (0,) * rows.dimension], float))
     means = whiten(grid, np.linalg.inv(metric) if metric.ndim == 2 else 1 / metric)
 
     def is_supported(index: int, chosen: list[int]) -> bool:
@@ -111,13 +115,15 @@ def _is_supported(mean: Floats, directions: Floats, rows: Rows, alpha: float, me
 
     def strays(block: Floats) -> Integers:
         with np.errstate(all="ignore"):
-            return np.packbits(~(np.abs(whiten(block - mean, metric) @ directions.T) <= radius), axis=1)
+            parts = np.array_split(whiten(block - mean, metric), ceil(len(block) * len(directions) / BLOCK_NUMBERS))
+            return np.vstack([np.packbits(~(np.abs(part @ directions.T) <= radius), axis=1) for part in parts])
 
     packed, needed, allowed = rows.scores(strays), VIABLE * alpha * rows.count, STRAY_SHARE * alpha
-    misses = np.sort(np.bitwise_count(packed).sum(axis=1))[: ceil(needed)]
-    if not misses.any():
+    misses = np.bitwise_count(packed).sum(axis=1, dtype=np.int32)
+    fewest = np.argpartition(misses, ceil(needed) - 1)[: ceil(needed)]
+    if np.unpackbits(packed[fewest], axis=1).sum(axis=0).max() <= allowed * needed:  # the obvious set will do
         return True
-    if misses[:-1].sum() > allowed * len(directions) * needed:  # even the mean of the constraints fails
+    if misses[fewest[:-1]].sum() > allowed * len(directions) * needed:  # even the mean of the constraints fails
         return False
     patterns, counts = np.unique(packed, axis=0, return_counts=True)
     strayed = np.unpackbits(patterns, axis=1, count=len(directions)).T

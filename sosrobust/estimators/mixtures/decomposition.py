@@ -151,7 +151,7 @@ class _Search:
             (start - start.mean(axis=0)).ravel(),
             Dfun=self._jacobian,
             full_output=True,
-            ftol=1e-4**effort,
+            ftol=1e-4 / effort**3,
             maxfev=effort * SEARCH_STEPS,
             diag=np.ones(start.size),
         )

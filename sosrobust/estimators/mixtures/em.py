@@ -8,7 +8,7 @@ from math import lgamma, log, pi
 import numpy as np
 
 from sosrobust.arrays import Floats
-from sosrobust.estimators.filtering.positions import scatter
+from sosrobust.estimators.filtering.positions import Frame, Subset, scatter
 from sosrobust.estimators.mixtures.model import Mixture, normalise
 from sosrobust.progress import tracked
 from sosrobust.rows import Rows, sample_indices
@@ -19,6 +19,8 @@ NOISE_FREEDOM, NOISE_SCALE = 2.0, 1.5
 LEAST_NOISE = 1e-6
 # EM stops when a step gains less log-likelihood per row than this, or after so many steps.
 TOLERANCE, MAX_STEPS = 3e-6, 300
+# The same while candidates are compared.
+TRIAL_TOLERANCE, TRIAL_STEPS = 1e-4, 40
 # Rows of lower responsibility are left out of a covariance.
 NEGLIGIBLE = 1e-7
 
@@ -51,6 +53,16 @@ class Problem:
         """The number of parameters of one component."""
         dimension = self.points.dimension
         return dimension + 2 if self.spherical else (dimension + 1) * (dimension + 2) / 2
+
+    @property
+    def subset(self) -> Subset:
+        """The rows, for the filter's tests."""
+        frame = Frame.plain(self.points, np.ones(self.points.dimension) if self.spherical else None)
+        return Subset(frame, np.arange(self.points.count), self.weights)
+
+    def settle(self, start: Mixture | Fit) -> Fit:
+        """A short run of EM, enough to compare candidates."""
+        return self.polish(start, TRIAL_STEPS, TRIAL_TOLERANCE)
 
     def restricted(self, weights: Floats, size: int, rng: np.random.Generator) -> Problem:
         """The problem on at most `size` of the rows that have a notable share of these weights."""

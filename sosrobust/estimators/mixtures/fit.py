@@ -16,13 +16,11 @@ from sosrobust.estimators.mixtures.coordinates import Coordinates
 from sosrobust.estimators.mixtures.em import Fit, Problem
 from sosrobust.estimators.mixtures.estimate import MixtureEstimate
 from sosrobust.estimators.mixtures.model import Mixture
-from sosrobust.estimators.mixtures.resizing import Resizer, whole_subset
+from sosrobust.estimators.mixtures.resizing import Resizer
 from sosrobust.rows import Rows, as_rows
 
 # With k=None, at most this many components are considered.
 MOST_COMPONENTS = 16
-# Rounds in which a misfitting component is split and the least useful one dropped.
-REPAIRS = 3
 
 
 def robust_mixture(
@@ -66,38 +64,15 @@ def robust_mixture(
     problem = Problem(coordinates.points(rows), weights, eps, spherical)
     start = starts.from_hypotheses(problem, most, generator) if spherical else None
     if start is None:
-        whole = whole_subset(problem)
+        whole = problem.subset
         start = Mixture.joined([starts.gaussian_of(whole.part(p.indices)) for p in parts], [p.mass for p in parts])
 
-    problem, fit = _resized(problem, start, most, generator, expected=k is not None)
+    problem, fit = Resizer(problem, most, k is not None, generator).run(start)
+    if k is not None:
+        problem, fit = outliers.with_small_groups(problem, fit, k, generator)
     problem = replace(problem, weights=outliers.refiltered(problem, fit, generator))
     problem, fit = without_background(problem, problem.polish(fit), generator)
     return _result(problem, fit, k, tree, coordinates, rows)
-
-
-def _resized(
-    problem: Problem, start: Mixture, most: int, rng: np.random.Generator, expected: bool
-) -> tuple[Problem, Fit]:
-    """The fit with as many components as the rows call for, up to `most`."""
-    resizer = Resizer(problem, rng)
-    fit = resizer.grown(resizer.settle(start), most, expected)
-    if (clumps := outliers.is_clump(fit.mixture, problem.eps, problem.mass) | outliers.is_remnant(problem, fit)).any():
-        resizer, fit = resizer.without(fit, clumps)
-        fit = resizer.grown(fit, most, expected)
-    if len(fit.mixture) == most and (light := outliers.could_be_bad(resizer.problem, fit)).any():
-        # A component that could be all outliers gives up its place if a heavier one needs it.
-        other, heavy = resizer.without(fit, light)
-        if len((regrown := other.grown(heavy, most)).mixture) == most:
-            resizer, fit = other, regrown
-    grown, fit = fit, resizer.shrunk(fit, most)
-    for _ in range(REPAIRS if (len(fit.mixture) == most or fit is not grown) and most > 1 else 0):
-        larger = resizer.grown(fit, most + 1 + most // 8)
-        if larger is fit or not resizer.is_better(repaired := resizer.shrunk(larger, most), fit):
-            break
-        fit = repaired
-    if expected:
-        return outliers.with_small_groups(resizer.problem, fit, most, rng)
-    return resizer.problem, fit
 
 
 def _result(

@@ -93,6 +93,8 @@ class Mixture:
     @cached_property
     def log_scales(self) -> Floats:
         """The logarithm of each component's deviation, averaged over its axes."""
+        if self.variances is not None:
+            return np.log(self.variances) / 2
         return np.log(self.roots.diagonal(axis1=1, axis2=2)).mean(axis=1)
 
     def log_components(self, points: Floats) -> Floats:

@@ -24,6 +24,8 @@ TIGHTEST, WIDEST = 0.5, 2.5
 CLUMP = 0.15
 # A group with less than this share of eps·n rows is more likely one of several groups of outliers.
 SMALLEST_GROUP = 1 / 3
+# This share of the weight of a typical row's component.
+MUCH_LIGHTER = 0.3
 # A group this many times heavier than a fitted component has the better claim to its place.
 HEAVIER = 1.5
 # Rows that were set aside return to a component if they are at most the first share of it. Above the second, more
@@ -33,26 +35,26 @@ RETURNING_SHARE, TAIL_SHARE = 0.25, 0.03
 LEAST_SHARE = 0.02
 
 
-def is_clump(mixture: Mixture, eps: float, count: float) -> Mask:
-    """The components that are light enough to be bad rows, and far tighter than every heavier one."""
-    light = mixture.weights <= plausible(eps, count)
+def are_bad(problem: Problem, fit: Fit) -> Mask:
+    """The light components that are far tighter than every heavier one, or mostly made of rows already set aside."""
+    mixture, shares = fit.mixture, problem.posterior(fit)[0][:, :-1]
+    light = mixture.weights <= plausible(problem.eps, problem.mass)
     usual = mixture.log_scales[~light].min() if not light.all() else np.median(mixture.log_scales)
-    return light & (mixture.log_scales < usual + np.log(CLUMP))
+    clumps = light & (mixture.log_scales < usual + np.log(CLUMP))
+    remnants = problem.weights @ shares < shares.sum(axis=0) / 2
+    return (clumps | remnants) & (mixture.weights < mixture.weights.max())
 
 
-def is_remnant(problem: Problem, fit: Fit) -> Mask:
-    """The components that are mostly made of rows already set aside."""
-    shares = problem.posterior(fit)[0][:, :-1]
-    return (problem.weights @ shares < shares.sum(axis=0) / 2) & (fit.mixture.weights < fit.mixture.weights.max())
+def could_be_bad(problem: Problem, fit: Fit, expected: bool) -> Mask:
+    """The lightest components, as far as eps covers them beside the rows that were set aside.
 
-
-def could_be_bad(problem: Problem, fit: Fit) -> Mask:
-    """The lightest components, as far as eps covers them beside the rows that are outliers already."""
+    Unless their number is `expected`, they must also be much lighter than the others.
+    """
     count, weights = problem.points.count, fit.mixture.weights
-    room = plausible(problem.eps, count) - 1 + problem.mass * (1 - fit.noise) / count
+    room = plausible(problem.eps, count) - 1 + problem.mass / count
     light = np.zeros(len(weights), bool)
     light[np.argsort(weights)[:-1][np.cumsum(np.sort(weights))[:-1] <= room]] = True
-    return light
+    return light & (expected | (weights < MUCH_LIGHTER * weights @ weights))
 
 
 def with_small_groups(problem: Problem, fit: Fit, k: int, rng: np.random.Generator) -> tuple[Problem, Fit]:

@@ -60,7 +60,9 @@ def moment_candidates(position: Position, k: int, rng: np.random.Generator) -> l
 
 def _suspect_axes(position: Position, rng: np.random.Generator) -> Floats:
     curvatures, axes = np.linalg.eigh(widest_quadratic(position, rng)[1].astype(np.float64))
-    directions = np.vstack([least_normal_directions(position, rng)[0][:4], axes.T[np.argsort(-np.abs(curvatures))]])
+    directions = np.vstack(
+        [position.searched(least_normal_directions, rng)[0][:4], axes.T[np.argsort(-np.abs(curvatures))]]
+    )
     return np.linalg.qr(directions[:MOST_TENSOR_COLUMNS].T)[0].T
 
 

@@ -11,11 +11,11 @@ from sosrobust.arrays import Floats
 from sosrobust.estimators.filtering.positions import Position
 from sosrobust.polynomials import sphere
 
-# Starts: as many as keep a step below WORK operations, within these limits. At the least, a cluster that holds a tenth
+# Starts: as many as give WORK projections, within these limits. At the least, a cluster that holds a tenth
 # of the rows is missed by all of them with probability 3%.
-FEWEST_STARTS, MOST_STARTS, WORK = 32, 128, 4e6
+FEWEST_STARTS, MOST_STARTS, WORK = 32, 64, 1e5
 # Steps in which each start follows one feature, and then all. Far from a maximum, the others only add noise.
-SEPARATE_STEPS, JOINT_STEPS = 8, 3
+SEPARATE_STEPS, JOINT_STEPS = 7, 3
 # The search runs on a sample of this many rows, or of this many per column if that is more.
 SAMPLE_ROWS, SAMPLE_ROWS_PER_COLUMN = 10_000, 200
 # Rows are drawn in to the length that this share of Gaussian rows exceeds, so that heavy tails do not mislead.
@@ -23,6 +23,8 @@ LONG_SHARE = 0.002
 # Planted clusters were found most often with the lower frequency between 1.3 and 1.6.
 FREQUENCY = 1.4
 FREQUENCIES = np.array([1, 1, 2, 2], np.float32) * FREQUENCY
+# Each feature's derivative in terms of s, c, s·c and c², less a constant.
+DERIVATIVE = FREQUENCY * np.array([[0, 1, 0, 0], [-1, 0, 0, 0], [0, 0, 0, 4], [0, 0, -4, 0]])
 
 
 def _standardiser() -> tuple[Floats, Floats]:
@@ -50,30 +52,34 @@ def least_normal_directions(position: Position, rng: np.random.Generator) -> tup
     shares = (weights / weights.sum()).astype(np.float32)
     points = _drawn_in(points, shares)
     weighted, squared_norms = points * shares[:, None], np.vecdot(points, points)
-    starts = int(np.clip(WORK / points.size, FEWEST_STARTS, min(MOST_STARTS, max(8 * points.shape[1], FEWEST_STARTS))))
+    starts = int(np.clip(WORK / len(points), FEWEST_STARTS, min(MOST_STARTS, max(8 * points.shape[1], FEWEST_STARTS))))
     directions = sphere.unit(np.vstack([squared_norms @ weighted, points[rng.integers(len(points), size=starts)]]))
     followed = np.eye(4)[np.arange(len(directions)) % 4]
     best, statistics = directions.copy(), np.zeros(len(directions))
+    features, along = (np.empty((len(directions), width, len(points)), np.float32) for width in (4, 1))
 
     for step in range(SEPARATE_STEPS + JOINT_STEPS):
-        along = FREQUENCY * directions @ points.T
-        sine, cosine = np.sin(along), np.cos(along, out=along)
-        product, square = sine * cosine, cosine * cosine
-        means = np.column_stack([sine @ shares, cosine @ shares, 2 * (product @ shares), 2 * (square @ shares) - 1])
+        angles = np.matmul(FREQUENCY * directions, points.T, out=along[:, 0])
+        means = _fill(features, angles, shares)
         deviations = (means - GAUSSIAN_MEANS) @ WHITENER.T
         better = (reached := weights.sum() * np.vecdot(deviations, deviations)) > statistics
         best[better], statistics[better] = directions[better], reached[better]
-        deviations *= followed if step < SEPARATE_STEPS else 1
         # For g the features' best combination, the next direction is E z g'(<v, z>) - E g''(<v, z>) v.
-        mix = (deviations @ WHITENER * FREQUENCIES).astype(np.float32)
-        slope = np.multiply(cosine, mix[:, :1], out=cosine)
-        for feature, factor in (sine, -mix[:, 1:2]), (square, 2 * mix[:, 2:3]), (product, -2 * mix[:, 3:]):
-            slope += np.multiply(feature, factor, out=feature)
-        bend = np.vecdot(mix * FREQUENCIES, means).astype(np.float32)[:, None]
-        directions = sphere.unit(slope @ weighted + (bend + 1e-12) * directions)  # with no gradient, a start stays
+        mix = (deviations * followed if step < SEPARATE_STEPS else deviations) @ WHITENER
+        slopes = np.matmul((mix @ DERIVATIVE).astype(np.float32)[:, None], features, out=along)[:, 0]
+        bend = (mix * means @ FREQUENCIES**2).astype(np.float32)[:, None]
+        directions = sphere.unit(slopes @ weighted + (bend + 1e-12) * directions)  # with no gradient, a start stays
     order = np.argsort(-statistics)
     order = order[sphere.distinct(best[order])]
     return best[order].astype(np.float64), statistics[order]
+
+
+def _fill(features: Floats, angles: Floats, shares: Floats) -> Floats:
+    """Write s, c, s·c and c² for the angles' sines s and cosines c. Returns the means of the four true features."""
+    sine, cosine = np.sin(angles, out=features[:, 0]), np.cos(angles, out=features[:, 1])
+    np.multiply(sine, cosine, out=features[:, 2])
+    np.multiply(cosine, cosine, out=features[:, 3])
+    return (features.reshape(-1, len(shares)) @ shares).reshape(-1, 4) * [1, 1, 2, 2] - [0, 0, 0, 1]
 
 
 def _drawn_in(points: Floats, shares: Floats) -> Floats:

@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from sosrobust.arrays import Floats
 from sosrobust.estimators.filtering import levels
 from sosrobust.estimators.filtering.detection.moment_tests import linear_suspects
 from sosrobust.estimators.filtering.detection.pursuit import least_normal_directions
 from sosrobust.estimators.filtering.detection.quadratics import normal_scores, quadratic_values, widest_quadratic
 from sosrobust.estimators.filtering.loop import Alarm, Branch, Test
-from sosrobust.estimators.filtering.positions import MOST_DIRECTIONS
+from sosrobust.estimators.filtering.positions import MOST_DIRECTIONS, Position
 from sosrobust.estimators.filtering.scores.suspect import Suspect
 from sosrobust.estimators.filtering.scores.trims import excessive
 
@@ -34,9 +35,8 @@ def quadratic_test(branch: Branch, rng: np.random.Generator) -> Iterator[Alarm]:
     dimension = position.dimension
     if not 0 < dimension**2 <= 4 * position.mass:  # with fewer rows, noise hides every signal
         return
-    searched = position.thinned(rng)
-    level = levels.quadratic_variance(searched.mass, dimension, levels.ALARM_RISK)
-    variance, matrix, slope = widest_quadratic(searched, rng)
+    mass, (variance, matrix, slope) = position.searched(_widest_of_thinned, rng)
+    level = levels.quadratic_variance(mass, dimension, levels.ALARM_RISK)
     if variance <= level:
         return
     values = position.points.scores(lambda block: quadratic_values(block, matrix, slope))
@@ -50,6 +50,11 @@ def quadratic_test(branch: Branch, rng: np.random.Generator) -> Iterator[Alarm]:
     yield Alarm("quadratic", 4, variance, level, position, suspects, partial(excessive, values**2, position.weights))
 
 
+def _widest_of_thinned(position: Position, rng: np.random.Generator) -> tuple[float, tuple[float, Floats, Floats]]:
+    thinned = position.thinned(rng)
+    return thinned.mass, widest_quadratic(thinned, rng)
+
+
 def pursuit_test(branch: Branch, rng: np.random.Generator) -> Iterator[Alarm]:
     """Is there a direction in which the rows are not Gaussian?
 
@@ -59,7 +64,7 @@ def pursuit_test(branch: Branch, rng: np.random.Generator) -> Iterator[Alarm]:
     position = branch.subset.isotropic
     if not 0 < position.dimension < position.mass - 2:
         return
-    directions, statistics = least_normal_directions(position, rng)
+    directions, statistics = position.searched(least_normal_directions, rng)
     level = levels.non_normality(position.dimension)
     significant = min(int(np.sum(statistics > level)), MOST_DIRECTIONS)
     luck = LUCK * np.sqrt(position.dimension * level / np.maximum(statistics, level))

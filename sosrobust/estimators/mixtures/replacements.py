@@ -1,0 +1,103 @@
+"""Replacing one component of a fit by several."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sosrobust.arrays import Floats
+from sosrobust.estimators.filtering import levels
+from sosrobust.estimators.filtering.detection.pursuit import least_normal_directions
+from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
+from sosrobust.estimators.filtering.loop import Branch
+from sosrobust.estimators.filtering.positions import Position, Subset
+from sosrobust.estimators.mixtures.comparison import tournament
+from sosrobust.estimators.mixtures.em import Fit, Problem
+from sosrobust.estimators.mixtures.model import Mixture
+from sosrobust.estimators.mixtures.tensors import moment_candidates
+from sosrobust.rows import sample_indices
+
+# A component is examined on at most this many rows, or this many per parameter if that is more.
+EXAMINED_ROWS, EXAMINED_PER_PARAMETER = 30_000, 80
+# The tournament's entrants, and how many of its leaders are polished.
+ENTRANTS, FINALISTS = 5, 2
+# A split is a clustering, and needs no search by moments, if this share of the lighter side is in doubt.
+DOUBTFUL = 0.2
+# The log-likelihood per parameter that an expected component must gain. Fitting noise gains about 1/2 to 1.
+EXPECTED_PENALTY = 1.2
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """Components for one component's rows, and what they gain over it beyond a penalty for their parameters."""
+
+    mixture: Mixture
+    gain: float
+
+
+def best_replacement(
+    problem: Problem, single: Fit, shares: Floats, room: int, expected: bool, rng: np.random.Generator
+) -> Replacement | None:
+    """For the component with these responsibilities, by up to `room` more, which the user may have `expected`."""
+    weights = problem.weights * shares
+    if weights.sum() < 4 * (problem.points.dimension + 1):
+        return None
+    local = problem.restricted(weights, max(EXAMINED_ROWS, int(EXAMINED_PER_PARAMETER * problem.parameters)), rng)
+    subset = local.subset
+    if not (local.spherical or expected or _fails_a_test(subset, rng)):
+        return None
+    penalty = local.parameters * (EXPECTED_PENALTY if expected else np.log(local.mass) / 2)  # or else Schwarz's
+    baseline, best = local.polish(single, 3).score, None
+    groups = _spherical_starts(subset, single.mixture, room, rng) if local.spherical else _starts(subset, room, rng)
+    for tried, starts in enumerate(groups):
+        winner = max((local.settle(replace(single, mixture=start)) for start in starts), key=lambda trial: trial.score)
+        gain = (winner.score - baseline) * local.mass - (len(winner.mixture) - 1) * penalty
+        if (gain := gain * weights.sum() / local.mass) > (best.gain if best else 0):
+            best = Replacement(winner.mixture, gain)
+            if not local.spherical and _is_clustered(local, winner):
+                break
+        elif not local.spherical and tried and best is None:
+            break
+    return best
+
+
+def _is_clustered(problem: Problem, fit: Fit) -> bool:
+    """Whether few rows are in doubt, beside the lightest component."""
+    doubt = problem.weights @ (1 - problem.posterior(fit)[0].max(axis=1)) / problem.mass
+    return bool(doubt < DOUBTFUL * fit.mixture.weights.min())
+
+
+def _fails_a_test(subset: Subset, rng: np.random.Generator) -> bool:
+    return any(alarm.value > alarm.level for test in shape_tests(rng) for alarm in test(Branch(subset)))
+
+
+def _starts(subset: Subset, room: int, rng: np.random.Generator) -> Iterator[list[Mixture]]:
+    """Two halves. Then, for two components and for three, the leaders among the moment search's candidates."""
+    position, colouring = subset.isotropic, subset.covariance @ subset.whitener.T
+    if position.dimension == 0:
+        return
+    yield [_halves(position, rng).mapped(colouring, subset.mean).thickened()]
+    for k in range(2, min(room, 2) + 2):
+        entrants = moment_candidates(position, k, rng)[:ENTRANTS]
+        leaders = tournament(entrants, position.points, position.weights, rng)[:FINALISTS]
+        yield [leader.mapped(colouring, subset.mean).thickened() for leader in leaders]
+
+
+def _spherical_starts(subset: Subset, single: Mixture, room: int, rng: np.random.Generator) -> Iterator[list[Mixture]]:
+    """Two halves along the widest direction, or a core within a halo; then as many as there is room for."""
+    values, vectors = subset.position.top_variances
+    mean, covariance, even = single.means[0], single.covariances[0], np.full(2, 0.5)
+    step = vectors[0] * np.sqrt(max(values[0] - covariance[0, 0], values[0] / 10))
+    halves = Mixture(even, np.array([mean - step, mean + step]), np.array([covariance] * 2))
+    yield [halves, Mixture(even, np.array([mean] * 2), np.array([covariance / 1.5, covariance * 1.5]))]
+    if room > 1 and values[0] > covariance[0, 0] * levels.variance_alarm(subset.mass, len(mean)):
+        # Many close components hide from every split in two. Start them at rows, drawn in towards the mean.
+        rows = subset.rows.take(sample_indices(subset.rows.count, room + 1, rng))
+        yield [Mixture(np.full(len(rows), 1 / len(rows)), (mean + rows) / 2, np.array([covariance] * len(rows)))]
+
+
+def _halves(position: Position, rng: np.random.Generator) -> Mixture:
+    """The two halves of N(0, I) across the least normal direction. Outliers mislead this less than the moments."""
+    step = (2 / np.pi) ** 0.5 * position.searched(least_normal_directions, rng)[0][0]
+    covariance = np.eye(position.dimension) - np.outer(step, step)
+    return Mixture(np.full(2, 0.5), np.array([-step, step]), np.array([covariance] * 2))
