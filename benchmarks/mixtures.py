@@ -73,7 +73,7 @@ def restarted_em(X, k, spherical):
     d = X.shape[1]
     whitener = np.eye(d) / X[found.weights > 0].std(axis=0).mean() if spherical else found.whitener
     points = (X - found.mean) @ whitener.T
-    problem = Problem(as_rows(points), found.weights, EPS, spherical)
+    problem = Problem(as_rows(points), found.weights, EPS, spherical, np.empty((0, points.shape[1])))
     starts = (
         Mixture(np.full(k, 1 / k), rng.choice(points[found.weights > 0], k), np.array([np.eye(d)] * k))
         for _ in range(10)

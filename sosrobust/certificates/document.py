@@ -39,10 +39,10 @@ class Certificate(Record, frozen=True, kw_only=True):
     def load(path: FilePath) -> Certificate:
         """Read a JSON file. This checks its form only; `verify` checks the proof."""
         with open(path, "rb") as stream:
-            if stream.seek(0, 2) > encoding.MAX_BYTES:
+            if (size := stream.seek(0, 2)) > encoding.MAX_BYTES:
                 raise MalformedCertificateError(f"The file is larger than the limit of {encoding.MAX_BYTES:,} bytes.")
             stream.seek(0)
-            document = encoding.parse_json(stream.read())
+            document = encoding.parse_json(stream.read(size))
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise MalformedCertificateError(f'The file is not a certificate: it lacks "format": "{FORMAT}".')
         if document.get("version") != VERSION:

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
@@ -118,10 +119,12 @@ def _list_decode(arguments: Namespace, rows: Rows) -> Fitted:
     found = sr.list_decode(rows, arguments.alpha, variance, arguments.degree, arguments.seed, method=arguments.method)
     if not arguments.certificates:
         return found, ("means",)
-    certificates, folder = found.certificates, Path(arguments.certificates)
-    folder.mkdir()
-    for number, certificate in enumerate(certificates):
-        _save(certificate, rows, folder / f"mean-{number}.json")
+    folder = Path(arguments.certificates)
+    with TemporaryDirectory(dir=folder.parent) as scratch:  # the folder appears whole, or not at all
+        (draft := Path(scratch, folder.name)).mkdir()
+        for number, certificate in enumerate(found.certificates):
+            _save(certificate, rows, draft / f"mean-{number}.json")
+        draft.rename(folder)
     return found, ("means", "radii")
 
 

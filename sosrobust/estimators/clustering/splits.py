@@ -10,6 +10,7 @@ from sosrobust.arrays import Floats, Integers, Mask
 from sosrobust.estimators.filtering.loop import Alarm
 from sosrobust.estimators.filtering.positions import scatter
 from sosrobust.estimators.filtering.scores.suspect import Suspect
+from sosrobust.estimators.rounded import no_thinner_than
 from sosrobust.rows import sample_indices
 
 # A valley splits when its density is at most this share of the lower peak's. Two equal Gaussians then lose 3% each.
@@ -86,7 +87,7 @@ def quadratic_split(alarm: Alarm, least: float, rng: np.random.Generator) -> Spl
         for _ in range(SHARPENING_STEPS):
             if min(side.sum(), (~side).sum()) < 2 * (dimension + 1):
                 break
-            rule, previous = _Discriminant.of(points, weights, side), side
+            rule, previous = _Discriminant.of(points, weights, side, position.lattice), side
             side = rule.log_odds(points) > 0
             if np.mean(side != previous) < MOST_ASTRAY / 20:
                 break
@@ -119,13 +120,13 @@ class _Discriminant:
     gain: float
 
     @staticmethod
-    def of(points: Floats, weights: Floats, side: Mask) -> "_Discriminant":
+    def of(points: Floats, weights: Floats, side: Mask, lattice: Floats) -> "_Discriminant":
         means, whiteners, shares, volumes = [], [], [], []
         for rows in side, ~side:
             mass = weights[rows].sum()
             means.append(weights[rows] @ points[rows] / mass)
             covariance = scatter(points[rows] - means[-1], weights[rows]) / mass
-            root = np.linalg.cholesky(covariance + RIDGE * np.eye(len(covariance)))
+            root = np.linalg.cholesky(no_thinner_than(lattice, covariance + RIDGE * np.eye(len(covariance))))
             whiteners.append(np.linalg.inv(root).T)
             shares.append(mass / weights.sum())
             volumes.append(np.log(root.diagonal()).sum())

@@ -134,14 +134,13 @@ class Frame:
     lattice: Floats | None = None
 
     @staticmethod
-    def plain(rows: Rows, metric: Floats | None = None) -> Frame:
+    def plain(rows: Rows, metric: Floats | None, lattice: Floats) -> Frame:
         """The frame of rows that are already about the origin, and of moderate size."""
-        return Frame(rows, np.zeros(rows.dimension), np.ones(rows.dimension), metric)
+        return Frame(rows, np.zeros(rows.dimension), np.ones(rows.dimension), metric, lattice)
 
-    def position(self, points: Rows, weights: Floats, whitener: Floats) -> Position:
-        """The position of some of the rows, which have been whitened so."""
-        lattice = np.empty((0, len(whitener))) if self.lattice is None else whiten(self.lattice, whitener)
-        return Position(points, weights, whitener, lattice)
+    def lattice_under(self, whitener: Floats) -> Floats:
+        """The lattice of the whitened rows."""
+        return np.empty((0, len(whitener))) if self.lattice is None else whiten(self.lattice, whitener)
 
     @cached_property
     def standardised(self) -> Rows:
@@ -226,7 +225,7 @@ class Subset:
         """The subset whitened by its own covariance, within the subspace that it spans."""
         mean, whitener = self.mean, self.whitener
         points = self.rows.mapped(lambda block: whiten(block - mean, whitener), len(whitener))
-        return self.frame.position(points, self.weights, whitener)
+        return Position(points, self.weights, whitener, self.frame.lattice_under(whitener))
 
     @cached_property
     def position(self) -> Position:
@@ -236,7 +235,7 @@ class Subset:
         chosen = self.frame.standardised.subset(self.indices)
         offset = chosen.sum(lambda block, w: w @ block, self.weights.astype(np.float32)) / self.mass
         points = chosen.mapped(lambda block: block - offset.astype(np.float32), chosen.dimension)
-        return self.frame.position(points, self.weights, self.frame.metric)
+        return Position(points, self.weights, self.frame.metric, self.frame.lattice_under(self.frame.metric))
 
 
 def _finite(covariance: Floats) -> Floats:

@@ -8,6 +8,7 @@ from sosrobust.estimators.filtering.budget import plausible, removable
 from sosrobust.estimators.filtering.positions import Frame, Subset
 from sosrobust.estimators.filtering.scores.cuts import Tails
 from sosrobust.estimators.filtering.scores.ranking import Ranking
+from sosrobust.estimators.rounded import lattice_of
 from sosrobust.rows import Rows, sample_indices
 
 # A row this many times farther than the bulk is dropped unseen. The filter would drop it too, so equivariance holds.
@@ -16,8 +17,8 @@ ABSURD = 1e4
 WIDE = 2
 # A sample of MEDIAN_SAFETY / (1/2 - eps)² rows has a good majority, except with probability e^(-2 MEDIAN_SAFETY).
 MEDIAN_SAFETY = 16
-# A column is rounded when this share of a sample repeats a value. A sample of this size shows steps of 0.02 deviations.
-RECURRING, LEAST_SAMPLE = 0.5, 512
+# A sample of this size shows a column that is rounded to 0.02 deviations.
+LEAST_SAMPLE = 512
 # Rows whose median distance is this many times what the covariance bound allows contradict that bound.
 CONTRADICTION = 100
 
@@ -37,19 +38,7 @@ def _frame_of(rows: Rows, eps: float, metric: Floats | None, rng: np.random.Gene
         deviations = np.sort(np.abs(sample - pivot), axis=0)
     ties = (deviations == 0).sum(axis=0)
     scales = deviations[(ties + size - 1) // 2, np.arange(rows.dimension)]  # the median among the non-zero ones
-    return Frame(rows, pivot, np.where(scales > np.finfo(float).tiny, scales, 1.0), metric, _lattice(ranked))
-
-
-def _lattice(ranked: Floats) -> Floats:
-    """For each sorted column in which most values recur, the usual step between those."""
-    repeats, moves = ranked[1:] == ranked[:-1], []
-    for column in np.flatnonzero(repeats.sum(axis=0) > RECURRING * len(ranked)).tolist():
-        values = np.unique(ranked[1:, column][repeats[:, column]])
-        if len(values) > 1:
-            moves.append(
-                np.eye(1, ranked.shape[1], column)[0] * np.quantile(np.diff(values / 2), 0.5, method="lower") * 2
-            )
-    return np.reshape(moves, (-1, ranked.shape[1]))
+    return Frame(rows, pivot, np.where(scales > np.finfo(float).tiny, scales, 1.0), metric, lattice_of(ranked))
 
 
 def _without_absurd(frame: Frame, eps: float) -> Subset:

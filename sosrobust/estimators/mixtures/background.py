@@ -1,7 +1,7 @@
 """Outliers that fill the space around the components. A wide component absorbs them, and no cut finds them.
 
 The mixture's own log-density is one more score whose law on the inliers is known, by simulation. When the rows do not
-follow that law, trim the eps of least density, and then give back as many as the refitted mixture predicts.
+follow that law, trim about the eps of least density, and then give back as many as the refitted mixture predicts.
 """
 
 from dataclasses import replace
@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from sosrobust.arrays import Floats, Integers
-from sosrobust.estimators.filtering.budget import OVERLAP
+from sosrobust.estimators.filtering.budget import plausible
 from sosrobust.estimators.filtering.scores.trims import largest
 from sosrobust.estimators.mixtures.em import Fit, Problem
 
@@ -24,7 +24,7 @@ TRIMS, RETURNS, STEPS = 8, 3, 4
 def without_background(problem: Problem, fit: Fit, rng: np.random.Generator) -> tuple[Problem, Fit]:
     """The problem with less weight where the rows outnumber the mixture's prediction, and its fit."""
     inliers = problem.weights * (1 - problem.posterior(fit)[0][:, -1])
-    room = inliers.sum() - (1 - problem.eps) * len(inliers)
+    room = inliers.sum() - (1 - plausible(problem.eps, len(inliers))) * len(inliers)
     if room < 1 or _follows_the_law(_bins(problem, fit, rng), inliers):
         return problem, fit
 
@@ -38,7 +38,7 @@ def without_background(problem: Problem, fit: Fit, rng: np.random.Generator) -> 
         counts, in_tail = np.bincount(bins, inliers, len(LEVELS) - 1), LEVELS[1:] <= TAIL
         expected = np.diff(LEVELS) * counts[~in_tail].sum() / np.diff(LEVELS)[~in_tail].sum()
         lost = np.where(in_tail, np.maximum(counts - expected, 0), 0)
-        lost *= min(1, OVERLAP * room / max(lost.sum(), 1))
+        lost *= min(1, room / max(lost.sum(), 1))
         trimmed = replace(problem, weights=inliers * (1 - lost / np.maximum(counts, 1))[bins])
         refit = trimmed.polish(refit, STEPS)
     return trimmed, refit

@@ -10,6 +10,7 @@ import numpy as np
 from sosrobust.arrays import Floats
 from sosrobust.estimators.filtering.positions import Frame, Subset, scatter
 from sosrobust.estimators.mixtures.model import Mixture, normalise
+from sosrobust.estimators.rounded import no_thinner_than
 from sosrobust.progress import tracked
 from sosrobust.rows import Rows, sample_indices
 
@@ -36,12 +37,16 @@ class Fit:
 
 @dataclass(frozen=True)
 class Problem:
-    """Weighted float64 points whose pooled mean is about 0 and whose pooled covariance is about I (or its trace is)."""
+    """Weighted float64 points whose pooled mean is about 0 and whose pooled covariance is about I (or its trace is).
+
+    `lattice` is that of the rounded columns, in these coordinates.
+    """
 
     points: Rows
     weights: Floats
     eps: float
     spherical: bool
+    lattice: Floats
 
     @property
     def mass(self) -> float:
@@ -57,7 +62,7 @@ class Problem:
     @property
     def subset(self) -> Subset:
         """The rows, for the filter's tests."""
-        frame = Frame.plain(self.points, np.ones(self.points.dimension) if self.spherical else None)
+        frame = Frame.plain(self.points, np.ones(self.points.dimension) if self.spherical else None, self.lattice)
         return Subset(frame, np.arange(self.points.count), self.weights)
 
     def settle(self, start: Mixture | Fit) -> Fit:
@@ -119,7 +124,10 @@ class Problem:
         starved = own < (2 if self.spherical else dimension + 1)
         covariances[starved], means[starved] = old.covariances[starved], old.means[starved]
         noise = float(np.clip(masses[-1] / self.mass, LEAST_NOISE, max(self.eps, LEAST_NOISE)))
-        return Fit(Mixture(own / own.sum(), means, covariances).thickened(), noise, float(score) / self.mass)
+        mixture = Mixture(own / own.sum(), means, covariances).thickened()
+        if not self.spherical:
+            mixture = replace(mixture, covariances=no_thinner_than(self.lattice, mixture.covariances))
+        return Fit(mixture, noise, float(score) / self.mass)
 
 
 def posterior(fit: Fit, points: Floats) -> tuple[Floats, Floats]:

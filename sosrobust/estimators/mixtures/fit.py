@@ -61,7 +61,9 @@ def robust_mixture(
     parts, tree = ([remaining], None) if spherical else Splitter(most, eps, rows.count, generator).run(remaining)
     weights = np.sum([part.all_weights() for part in parts], axis=0)
     coordinates = Coordinates.of(remaining.reweighted(weights[remaining.indices]), spherical, eps)
-    problem = Problem(coordinates.points(rows), weights, eps, spherical)
+    problem = Problem(
+        coordinates.points(rows), weights, eps, spherical, remaining.frame.lattice_under(coordinates.whitener)
+    )
     start = starts.from_hypotheses(problem, most, generator) if spherical else None
     if start is None:
         whole = problem.subset

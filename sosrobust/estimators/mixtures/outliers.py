@@ -99,7 +99,9 @@ def refiltered(problem: Problem, fit: Fit, rng: np.random.Generator) -> Floats:
         factors = np.where(aside, 0.0, 1.0)
         if (mass := own[members].sum()) > 2 * (dimension + 1):
             metric = np.full(dimension, np.exp(-fit.mixture.log_scales[j])) if problem.spherical else None
-            frame = Frame(problem.points.subset(members), fit.mixture.means[j], np.ones(dimension), metric)
+            frame = Frame(
+                problem.points.subset(members), fit.mixture.means[j], np.ones(dimension), metric, problem.lattice
+            )
             tests: list[Test] = [norm_test, *([spectral_test] if problem.spherical else shape_tests(rng))]
             cleaner = Cleaner(
                 Budget(min(may_be_bad / mass, MOST_EPS), mass), gaussian=TAIL_SHARE < returning <= RETURNING_SHARE

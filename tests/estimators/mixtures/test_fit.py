@@ -72,7 +72,7 @@ def test_a_component_lighter_than_eps_survives(covariance_type):
 def test_a_group_set_aside_displaces_a_sliver(rng):
     sample = mixture(4000, 4, 2, 0, "spherical", separation=12, imbalance=9, rng=0)
     centre, eye = sample.truth.means[0], np.eye(4)
-    problem = Problem(as_rows(sample.X), 1.0 * (sample.labels == 0), 0.1, False)
+    problem = Problem(as_rows(sample.X), 1.0 * (sample.labels == 0), 0.1, False, np.empty((0, sample.X.shape[1])))
     sliver = Fit(Mixture.of([0.99, 0.01], [centre, centre + 0.1], [eye, eye]), 1e-6)
     restored, fit = with_small_groups(problem, sliver, 2, rng)
     assert restored.weights.mean() > 0.99
