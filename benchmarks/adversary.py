@@ -3,82 +3,121 @@
 It also checks every certificate that it meets: where the good rows meet the assumption, the radius must hold.
 """
 
+from dataclasses import dataclass, replace
+from functools import partial
+
 import numpy as np
 from measure import table
 
 import sosrobust as sr
-from sosrobust.datasets import huber, list_contamination
+from sosrobust.datasets import ATTACKS, INLIERS
 
-EPS, ROWS, COLUMNS, RANDOM_TRIES, CLIMBS = 0.1, 4000, 13, 16, 10
-ATTACKS = "shift", "shell", "pancake", "tail", "fog", "two-sided"
+EPS, RANDOM_TRIES, CLIMBS = 0.1, 30, 30
+SHAPES = (4000, 13), (300, 6)
 LAWS = "gaussian", "student", "exponential", "poisson"
 
 
-def check(certificate, sample):
-    """Raise if a certificate fails to verify, or if its claim is false of the good rows."""
-    claim, inliers = certificate.claim, sample.inliers
-    assert sr.verify(certificate, sample.X)
+@dataclass(frozen=True)
+class Attack:
+    """Clusters at a `distance`, with a spread `along` their direction and `across` it. A `tail` is Pareto's."""
+
+    distance: float
+    along: float
+    across: float
+    clusters: int
+    two_sided: bool
+    tail: bool
+    on_axes: bool
+
+    @staticmethod
+    def drawn(rng):
+        sizes = np.exp(rng.uniform(np.log([1, 0.05, 0.2]), np.log([20, 3, 2])))
+        return Attack(*sizes, rng.choice([1, 1, 2, 5, 12]), *(rng.random(3) < [0.3, 0.2, 0.5]))
+
+    def nudged(self, rng):
+        name = rng.choice(["distance", "distance", "along", "across"])
+        return replace(self, **{name: getattr(self, name) * np.exp(rng.normal(0, 0.25))})
+
+    def rows(self, count, dimension, rng):
+        directions = rng.standard_normal((self.clusters, dimension))
+        if self.on_axes:
+            directions = np.eye(dimension)[np.arange(self.clusters) % dimension]
+        units = (directions / np.linalg.norm(directions, axis=1, keepdims=True))[np.arange(count) % self.clusters]
+        places = self.distance + self.along * (rng.pareto(2.5, count) if self.tail else rng.standard_normal(count))
+        places *= rng.choice([-1, 1], count) if self.two_sided else 1
+        noise = self.across * rng.standard_normal((count, dimension))
+        return noise + (places - np.vecdot(noise, units))[:, None] * units
+
+    def __str__(self):
+        return f"{'±' * int(self.two_sided)}{self.distance:.1f}"
+
+
+def check(certificate, X, good):
+    """Raise if a certificate fails to verify, or if its claim is false of the good rows, which come first."""
+    claim = certificate.claim
+    assert sr.verify(certificate, X)
     whitener = np.diag(claim.metric) if claim.metric.ndim == 1 else claim.metric
-    metric = np.cov(inliers.T, bias=True) if claim.assumption.relative else np.linalg.inv(whitener.T @ whitener)
-    overlaps = claim.weights[sample.good].mean() >= getattr(claim, "overlap", 0) * claim.weights.max()
-    if (
-        claim.radius is not None
-        and overlaps
-        and np.linalg.norm(whitener @ (inliers.mean(axis=0) - claim.estimate)) > claim.radius
-    ):
-        assert sr.certify_moments(inliers, claim.assumption.degree, covariance=metric).upper > claim.assumption.bound
+    overlaps = claim.weights[: len(good)].mean() >= getattr(claim, "overlap", 0) * claim.weights.max()
+    error = np.linalg.norm(whitener @ (good.mean(axis=0) - claim.estimate))
+    if claim.radius is not None and overlaps and error > claim.radius:
+        metric = np.cov(good.T, bias=True) if claim.assumption.relative else np.linalg.inv(whitener.T @ whitener)
+        assert sr.certify_moments(good, claim.assumption.degree, covariance=metric).upper > claim.assumption.bound
 
 
-def mean_error(sample, covariance):
-    fit = sr.robust_mean(sample.X, EPS, covariance, rng=0)
-    check(fit.certificate, sample)
-    return np.linalg.norm(fit.mean - sample.inliers.mean(axis=0))
+def mean_error(X, good, covariance=None):
+    fit = sr.robust_mean(X, EPS, covariance, rng=0)
+    check(fit.certificate, X, good)
+    return np.linalg.norm(fit.mean - good.mean(axis=0))
 
 
-def covariance_error(sample):
-    fit = sr.robust_gaussian(sample.X, EPS, rng=0)
-    check(fit.certificate, sample)
-    return np.linalg.norm(fit.covariance - np.cov(sample.inliers.T))
+def covariance_error(X, good):
+    fit = sr.robust_gaussian(X, EPS, rng=0)
+    check(fit.certificate, X, good)
+    return np.linalg.norm(fit.covariance - np.cov(good.T))
 
 
-def list_error(sample):
-    best = sr.list_decode(sample.X, EPS, rng=0).select(sample.inliers)
-    check(best.certificate, sample)
-    return np.linalg.norm(best.mean - sample.inliers.mean(axis=0))
+def list_error(X, good):
+    best = sr.list_decode(X, EPS, rng=0).select(good)
+    check(best.certificate, X, good)
+    return np.linalg.norm(best.mean - good.mean(axis=0))
 
 
-def mixture_error(attack, distance, clusters):
-    sample = sr.datasets.mixture(2 * ROWS, 5, 3, EPS / 2, attack=attack, distance=distance, clusters=clusters, rng=0)
-    return sr.mixtures.total_variation(sr.robust_mixture(sample.X, 3, EPS / 2, rng=0), sample.truth, rng=0)
+# For each estimator, the share of bad rows and its error.
+TARGETS = {
+    "robust_mean, known covariance": (EPS, partial(mean_error, covariance=1.0)),
+    "robust_mean": (EPS, mean_error),
+    "geometric median": (EPS, lambda X, good: np.linalg.norm(sr.classical.geometric_median(X) - good.mean(axis=0))),
+    "robust_gaussian (Frobenius)": (EPS, covariance_error),
+    "list_decode": (1 - EPS, list_error),
+}
 
 
-def worst(error_of, rng):
-    def drawn():
-        return str(rng.choice(ATTACKS)), float(np.exp(rng.uniform(0, np.log(30)))), int(rng.choice([1, 2, 5, 12]))
+def worst(share, error, law, count, dimension):
+    bad = round(share * count)
+    good, search = INLIERS[law](np.random.default_rng(0), (count - bad, dimension)), np.random.default_rng(1)
 
-    error, plan = max((error_of(*plan), plan) for plan in (drawn() for _ in range(RANDOM_TRIES)))
+    def tried(attack):
+        return error(np.vstack([good, attack.rows(bad, dimension, np.random.default_rng(2))]), good), attack
+
+    best = max((tried(Attack.drawn(search)) for _ in range(RANDOM_TRIES)), key=lambda pair: pair[0])
     for _ in range(CLIMBS):
-        nearby = plan[0], plan[1] * float(np.exp(rng.normal(0, 0.25))), max(1, plan[2] + int(rng.integers(-1, 2)))
-        error, plan = max((error, plan), (error_of(*nearby), nearby))
-    return f"{error:.2f} ({plan[0]} at {plan[1]:.1f})"
+        best = max(best, tried(best[1].nudged(search)), key=lambda pair: pair[0])
+    return "{:.2f} at {}".format(*best)
 
 
-def searches():
-    rng = np.random.default_rng(0)
-    targets = {
-        "robust_mean, known covariance": (huber, lambda sample: mean_error(sample, 1.0)),
-        "robust_mean": (huber, lambda sample: mean_error(sample, None)),
-        "robust_gaussian (Frobenius)": (huber, covariance_error),
-        "list_decode (alpha = 0.1)": (list_contamination, list_error),
-    }
-    for name, (model, error) in targets.items():
-
-        def error_of(attack, distance, clusters, law, model=model, error=error):
-            return error(model(ROWS, COLUMNS, EPS, attack, distance=distance, clusters=clusters, inliers=law, rng=0))
-
-        yield name, *(worst(lambda *plan, law=law, error_of=error_of: error_of(*plan, law), rng) for law in LAWS)
-    yield "robust_mixture (total variation, eps = 0.05)", worst(mixture_error, rng), "", "", ""
+def mixture_errors():
+    for shape in "spherical", "ellipsoids", "pancakes", "same means":
+        errors = {}
+        for attack in sorted(ATTACKS.keys() - {"obstacle", "decoys", "far", "centre"}):
+            for distance in 1.5, 2.5, 4, 7:
+                sample = sr.datasets.mixture(8000, 5, 3, EPS / 2, shape, attack, distance=distance, rng=0)
+                fit = sr.robust_mixture(sample.X, 3, EPS / 2, rng=0)
+                errors[f"{attack} at {distance}"] = sr.mixtures.total_variation(fit, sample.truth, rng=0)
+        yield shape, float(np.median(list(errors.values()))), max(errors.values()), max(errors, key=errors.get)
 
 
 if __name__ == "__main__":
-    table(f"Worst error found, {ROWS:,} × {COLUMNS}, eps = {EPS}", ["estimator", *LAWS], searches())
+    for shape in SHAPES:
+        rows = ([name, *(worst(*target, law, *shape) for law in LAWS)] for name, target in TARGETS.items())
+        table("Worst error found, and the attack's distance: {:,} × {}".format(*shape), ["estimator", *LAWS], rows)
+    table("Total variation of robust_mixture, 8,000 × 5", ["shape", "median", "worst", "under"], mixture_errors())

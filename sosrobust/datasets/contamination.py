@@ -5,11 +5,11 @@ from typing import TypedDict, Unpack
 
 import numpy as np
 
+from sosrobust.arguments import Seed, check_choice, check_count, check_eps, check_positive, check_share
 from sosrobust.arrays import Floats, Mask
 from sosrobust.datasets.attacks import ATTACKS, Plan
 from sosrobust.datasets.inliers import INLIERS
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed, check_choice, check_count, check_eps, check_positive, check_share
 
 
 @dataclass(frozen=True)

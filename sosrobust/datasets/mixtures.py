@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sosrobust.arguments import Seed, check_choice, check_count, check_eps
 from sosrobust.arrays import Floats, Integers
 from sosrobust.datasets.attacks import ATTACKS, Plan
 from sosrobust.datasets.contamination import random_map
-from sosrobust.estimators.arguments import Seed, check_choice, check_count, check_eps
 from sosrobust.estimators.mixtures.model import Mixture
 from sosrobust.polynomials.sphere import unit
 

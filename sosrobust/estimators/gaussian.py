@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed, as_meant, check_eps
 from sosrobust.arrays import Floats, Mask
 from sosrobust.certificates.claims import GaussianClaim
 from sosrobust.certificates.directed import claimable
 from sosrobust.certificates.document import Certificate
 from sosrobust.certificates.statements import statements
 from sosrobust.estimators import notes
-from sosrobust.estimators.arguments import Seed, as_meant, check_eps
 from sosrobust.estimators.filtering import levels
 from sosrobust.estimators.filtering.budget import Budget
 from sosrobust.estimators.filtering.cleaning import Cleaner

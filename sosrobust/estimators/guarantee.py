@@ -16,7 +16,7 @@ from sosrobust.certificates.radius import Comparison, Overlap, majority_overlap
 from sosrobust.estimators.filtering import levels
 from sosrobust.estimators.filtering.detection.moment_tests import FILTER_GAP, SosTest
 from sosrobust.estimators.filtering.detection.quadratics import widest_quadratic
-from sosrobust.estimators.filtering.positions import Subset
+from sosrobust.estimators.filtering.subsets import Subset
 from sosrobust.krylov import largest_eigenvalue
 from sosrobust.relaxations.bounded_moments import MomentProgram
 from sosrobust.solvers.moments import solve_moments

@@ -16,9 +16,10 @@ from scipy.special import ndtr
 from sosrobust.arrays import Floats
 from sosrobust.estimators.filtering.detection.moment_tests import used_directions
 from sosrobust.estimators.filtering.loop import Alarm, Branch
-from sosrobust.estimators.filtering.positions import Position, Subset
+from sosrobust.estimators.filtering.positions import Position
 from sosrobust.estimators.filtering.scores.suspect import Suspect
 from sosrobust.estimators.filtering.scores.trims import excessive
+from sosrobust.estimators.filtering.subsets import Subset
 from sosrobust.polynomials import hermite, monomials, sphere
 from sosrobust.polynomials.forms import Form
 

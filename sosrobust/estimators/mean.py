@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed, as_meant, check_choice, check_eps, check_positive
 from sosrobust.arrays import Floats
 from sosrobust.certificates.claims import Assumption, MeanClaim
 from sosrobust.certificates.document import Certificate
@@ -14,13 +15,12 @@ from sosrobust.certificates.radius import shift
 from sosrobust.certificates.statements import statements, upper_bound
 from sosrobust.errors import InputError
 from sosrobust.estimators import hermite_mean, notes
-from sosrobust.estimators.arguments import Seed, as_meant, check_choice, check_eps, check_positive
 from sosrobust.estimators.degrees import degrees_for
 from sosrobust.estimators.filtering.budget import Budget
 from sosrobust.estimators.filtering.cleaning import Cleaner
 from sosrobust.estimators.filtering.detection.moment_tests import SosTest, norm_test, spectral_test
 from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
-from sosrobust.estimators.filtering.loop import Round, Test
+from sosrobust.estimators.filtering.loop import Branch, Round, Test
 from sosrobust.estimators.filtering.screening import screened
 from sosrobust.estimators.guarantee import Prover, radius_of
 from sosrobust.rows import Names, Rows, as_rows
@@ -129,40 +129,44 @@ def robust_mean(
     stated = _stated_bounds(moment_bound, degree, known=metric is not None)
 
     sos_tests = [SosTest(t, stated.get(t), solver) for t in degrees[1:]]
-    first: list[Test] = [norm_test] if metric is None else [norm_test, partial(spectral_test, bound=stated.get(2))]
+    cheap: list[Test] = [norm_test] if metric is None else [norm_test, partial(spectral_test, bound=stated.get(2))]
     if metric is None or (degree == "auto" and rows.count >= ROWS_FOR_SHAPE * rows.dimension):
-        first += shape_tests(generator)
-    start = screened(rows, eps, generator, metric)
-    later: list[Test] = [*sos_tests]
-    if method == "hermite":
-        later.append(partial(hermite_mean.hermite_test, degree=degrees[-1], eps=eps))
-    branch = Cleaner(Budget(eps, rows.count), refines=refine).run(start, [first, *([test] for test in later)])
-    kept = branch.subset
-    mean = hermite_mean.search(branch, start, degrees[-1], generator) if method == "hermite" else kept.mean
+        cheap += shape_tests(generator)
+    hermite = [partial(hermite_mean.hermite_test, degree=degrees[-1], eps=eps)] if method == "hermite" else []
 
-    prover = Prover.for_majority(kept, as_meant(eps))
-    prover = replace(prover, tests=sos_tests, stated_bound=moment_bound, estimate=mean)
+    start = screened(rows, eps, generator, metric)
+    branch = Cleaner(Budget(eps, rows.count), refines=refine).run(start, [cheap, *([t] for t in sos_tests), hermite])
+    kept = branch.subset
+    mean = hermite_mean.search(branch, start, degrees[-1], generator) if hermite else kept.mean
+
+    prover = replace(
+        Prover.for_majority(kept, as_meant(eps)), tests=sos_tests, stated_bound=moment_bound, estimate=mean
+    )
+    matrix = kept.covariance * kept.bessel if covariance is None else covariance_matrix(covariance, rows.dimension)
+    return _certified(branch, prover, degrees if degree == "auto" else degrees[-1:], eps, mean, matrix)
+
+
+def _certified(
+    branch: Branch, prover: Prover, degrees: list[int], eps: float, mean: Floats, covariance: Floats
+) -> MeanEstimate:
+    """The result, with the least radius at any of these degrees."""
     certificate, assumption = None, None
     if len(prover.metric):
-        certificate = prover.smallest_radius(
-            degrees if degree == "auto" else degrees[-1:], partial(MeanClaim, eps=as_meant(eps))
-        )
+        certificate = prover.smallest_radius(degrees, partial(MeanClaim, eps=as_meant(eps)))
         assert isinstance(certificate.claim, MeanClaim)
         assumption = certificate.claim.assumption
     return MeanEstimate(
         mean=mean,
+        covariance=covariance,
+        weights=branch.subset.all_weights(),
         radius=radius_of(certificate) if certificate else np.inf,
         assumption=assumption,
+        certificate=certificate,
         sampling_error=float(np.sqrt(len(prover.metric) / prover.inliers)),
         deletion_error=float(shift(assumption.bound, assumption.degree, as_meant(eps))) if assumption else 0.0,
-        _names=rows.names,
-        notes=(*notes.on_radius(certificate), *notes.on_filter(branch, eps)),
-        covariance=kept.covariance * kept.bessel
-        if covariance is None
-        else covariance_matrix(covariance, rows.dimension),
-        weights=kept.all_weights(),
         rounds=branch.rounds,
-        certificate=certificate,
+        notes=(*notes.on_radius(certificate), *notes.on_filter(branch, eps)),
+        _names=branch.subset.frame.rows.names,
     )
 
 

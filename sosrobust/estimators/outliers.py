@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, fdtri
 
+from sosrobust.arguments import check_share
 from sosrobust.arrays import Floats
-from sosrobust.estimators.arguments import check_share
 from sosrobust.estimators.filtering.detection.moment_tests import used_directions
 from sosrobust.estimators.filtering.loop import Branch
 from sosrobust.rows import Rows, whiten

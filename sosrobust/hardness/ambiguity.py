@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import ndtr
 
+from sosrobust.arguments import Seed, check_count
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed, check_count
 from sosrobust.hardness.directions import packing
 from sosrobust.hardness.hidden import planted
 from sosrobust.hardness.laws.line import by_rejection

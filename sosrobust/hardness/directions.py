@@ -10,8 +10,8 @@ from math import log, log1p, sqrt
 import numpy as np
 from scipy.special import betaincc, betainccinv, betaln
 
+from sosrobust.arguments import Seed, check_count
 from sosrobust.arrays import Floats, read_only
-from sosrobust.estimators.arguments import Seed, check_count
 from sosrobust.hardness.limits import check_at_most, check_between, check_numbers
 from sosrobust.polynomials.sphere import unit
 

@@ -6,9 +6,9 @@ from math import log, pi
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed
 from sosrobust.arrays import Floats, Mask, read_only
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed
 from sosrobust.hardness.laws.law import Law, check_law
 from sosrobust.hardness.limits import MAX_NUMBERS, check_at_most, check_draws, rows_in
 from sosrobust.polynomials.sphere import unit

@@ -4,8 +4,8 @@ from numbers import Real
 
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import check_count
 from sosrobust.errors import InputError, TooLargeError
-from sosrobust.estimators.arguments import check_count
 from sosrobust.rows import Rows, as_rows
 
 # Numbers in one array that is returned or formed: 2 GB in float64.

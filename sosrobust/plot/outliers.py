@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import check_count
 from sosrobust.arrays import Floats, Integers
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import check_count
 from sosrobust.estimators.gaussian import GaussianEstimate
 from sosrobust.estimators.outliers import FLAG_LEVEL
 from sosrobust.plot import canvas

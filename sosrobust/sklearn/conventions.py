@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from sosrobust.arguments import Seed
 from sosrobust.arrays import Floats, Mask
-from sosrobust.estimators.arguments import Seed
 from sosrobust.rows import Rows, as_rows
 
 RandomState = Seed | np.random.RandomState

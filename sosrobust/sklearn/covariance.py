@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OutlierMixin
 
+from sosrobust.arguments import check_share
 from sosrobust.arrays import Floats, Integers
-from sosrobust.estimators.arguments import check_share
 from sosrobust.estimators.gaussian import robust_gaussian
 from sosrobust.sklearn.conventions import RandomState, as_seed, is_supporting, new_rows, training_rows
 

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
+from sosrobust.arguments import check_count, check_eps
 from sosrobust.arrays import Floats, Integers
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import check_count, check_eps
 from sosrobust.estimators.mixtures.fit import robust_mixture
 from sosrobust.sklearn.conventions import RandomState, as_seed, new_rows, training_rows
 

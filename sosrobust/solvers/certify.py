@@ -7,6 +7,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import check_choice, check_positive
 from sosrobust.arrays import Floats
 from sosrobust.certificates.claims import MomentClaim, MomentFloorClaim
 from sosrobust.certificates.document import Certificate
@@ -101,8 +102,7 @@ def certify_moments(
     degree = check_moment_program(rows.dimension, degree)
     check_moment_solver(solver, rows.dimension, degree)
     _check_stopping(gap, threshold, time_limit)
-    if side not in _SIDES:
-        raise InputError(f"side must be 'upper' or 'lower', but is {side!r}.")
+    check_choice(side, "side", tuple(_SIDES))
     solve, claim_type = _SIDES[side]
     row_weights = _check_weights(weights, rows.count)
     metric = metric_for(1.0 if covariance is None else covariance, rows)
@@ -123,8 +123,8 @@ def _check_stopping(gap: object, threshold: object, time_limit: object) -> None:
     if not (isinstance(gap, Real) and SMALLEST_GAP <= float(gap) <= 1):
         raise InputError(f"gap must lie between {SMALLEST_GAP} and 1, but is {gap!r}.")
     for name, value in ("threshold", threshold), ("time_limit", time_limit):
-        if value is not None and not (isinstance(value, Real) and float(value) > 0):
-            raise InputError(f"{name} must be a positive number, but is {value!r}.")
+        if value is not None and value != np.inf:
+            check_positive(value, name)
 
 
 def _check_warm_start(earlier: MomentBound | None, dimension: int, degree: int) -> Bracket | None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sosrobust.errors import InputError, SolverError
+from sosrobust.arguments import check_choice
+from sosrobust.errors import SolverError
 from sosrobust.polynomials import monomials
 from sosrobust.relaxations.bounded_moments import MomentProgram
 from sosrobust.relaxations.pseudoexpectation import SpherePseudoexpectation
@@ -16,8 +17,7 @@ ACCURACY_PER_GAP = 1e-4
 
 def check_moment_solver(solver: str, dimension: int, degree: int) -> None:
     """Refuse a solver that cannot run this program, before any moment is computed."""
-    if solver not in SOLVERS:
-        raise InputError(f"solver must be one of {', '.join(map(repr, SOLVERS))}, but is {solver!r}.")
+    check_choice(solver, "solver", SOLVERS)
     if solver != "structured":
         from sosrobust.solvers.conic.dispatch import check_solver
 

@@ -59,3 +59,17 @@ def test_flags_find_a_clump_inside_the_shell_in_new_rows_too():
 def test_result_survives_pickling(rng):
     X = rng.standard_normal((200, 3))
     assert sr.verify(pickle.loads(pickle.dumps(sr.robust_gaussian(X, 0.1, rng=0))).certificate, X)
+
+
+@pytest.mark.parametrize("deviation", [1, 2.2, 4, 9])
+@pytest.mark.parametrize("shape", [(30_000, 1), (30_000, 2), (5000, 10)])
+def test_rounding_is_not_taken_for_outliers(rng, deviation, shape):
+    X = np.round(deviation * rng.standard_normal(shape))
+    assert sr.robust_gaussian(X, 0.25, rng=0).weights.mean() > 0.995
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_outliers_that_leave_skewness_and_kurtosis_alone(seed):
+    sample = huber(6000, 6, 0.2, "two-sided", distance=3.5, condition=100, rng=seed)
+    fit, oracle = sr.robust_gaussian(sample.X, 0.2, rng=0), (sample.mean, np.cov(sample.inliers.T))
+    assert sr.distances.relative_frobenius((fit.mean, fit.covariance), oracle) < 0.1

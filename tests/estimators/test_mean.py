@@ -164,3 +164,34 @@ def test_wrong_arguments_are_pointed_out():
 def test_bad_arguments_name_their_cause(rng, options, message):
     with pytest.raises(InputError, match=message):
         sr.robust_mean(rng.standard_normal((50, 3)), **{"eps": 0.1} | options)
+
+
+@pytest.mark.parametrize("inliers", ["student", "uniform", "laplace", "poisson"])
+@pytest.mark.parametrize(("eps", "distance"), [(0.2, 4.5), (0.1, 5)])
+def test_a_cluster_that_touches_inliers_of_any_shape_goes(bias, inliers, eps, distance):
+    sample = huber(8000, 6, eps, "shift", distance=distance, inliers=inliers, rng=0)
+    assert bias(sr.robust_mean(sample.X, eps, rng=0).mean, sample) < eps * distance / 3
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, shape: rng.choice([-1, 1], shape),
+        lambda rng, shape: rng.poisson(1, shape),
+        lambda rng, shape: rng.chisquare(1, shape),
+        lambda rng, shape: rng.weibull(1.5, shape),
+        lambda rng, shape: rng.lognormal(0, 0.5, shape),
+    ],
+    ids=["signs", "counts", "chi-square", "weibull", "lognormal"],
+)
+def test_a_generous_eps_leaves_clean_rows_of_any_shape(rng, draw, columns):
+    X = draw(rng, (20_000, columns))
+    assert (np.abs(sr.robust_mean(X, 0.25, rng=0).mean - X.mean(axis=0)) < 0.03 * X.std(axis=0)).all()
+
+
+@pytest.mark.parametrize("eps", [0.48, 0.495])
+@pytest.mark.parametrize("covariance", [1.0, None])
+def test_of_two_halves_the_heavier_stays(bias, eps, covariance):
+    sample = huber(10_000, 15, eps, "fog", rng=1)
+    assert bias(sr.robust_mean(sample.X, eps, covariance, rng=0).mean, sample) < 0.1

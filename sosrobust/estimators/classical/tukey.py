@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 
+from sosrobust.arguments import Seed, check_count
 from sosrobust.arrays import Floats, Integers
 from sosrobust.errors import InputError, TooLargeError
-from sosrobust.estimators.arguments import Seed, check_count
 from sosrobust.estimators.classical.medians import as_matrix, medians
 from sosrobust.polynomials.sphere import unit
 from sosrobust.rows import BLOCK_NUMBERS

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed, check_choice, check_count, check_eps
 from sosrobust.arrays import Integers
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed, check_choice, check_count, check_eps
 from sosrobust.estimators.clustering.separation_tests import sos_separation_test
 from sosrobust.estimators.clustering.splits import Evidence, Split, linear_split, quadratic_split
 from sosrobust.estimators.degrees import degrees_for
@@ -18,8 +18,8 @@ from sosrobust.estimators.filtering.cleaning import Cleaner
 from sosrobust.estimators.filtering.detection.moment_tests import norm_test
 from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
 from sosrobust.estimators.filtering.loop import Alarm, Branch, Stage, Test, explore
-from sosrobust.estimators.filtering.positions import Subset
 from sosrobust.estimators.filtering.screening import screened
+from sosrobust.estimators.filtering.subsets import Subset
 from sosrobust.polynomials.limits import check_moment_program
 from sosrobust.rows import Names, Rows, as_rows, weighted_mean
 from sosrobust.solvers.certify import MomentBound, certify_moments

@@ -11,9 +11,9 @@ from sosrobust.arrays import Floats
 from sosrobust.estimators.filtering.budget import Budget, removable
 from sosrobust.estimators.filtering.detection.moment_tests import linear_suspects, used_directions
 from sosrobust.estimators.filtering.loop import Action, Alarm, Branch, Stage, Test, explore
-from sosrobust.estimators.filtering.positions import Subset
 from sosrobust.estimators.filtering.scores.profiles import inlier_shares
 from sosrobust.estimators.filtering.scores.suspect import Suspect
+from sosrobust.estimators.filtering.subsets import Subset
 
 # Rounds before the filter gives up. It needs one or two per cluster of outliers.
 MAX_ROUNDS = 400
@@ -30,6 +30,8 @@ CLEAN_GAP, ROUGH_GAP = 0.01, 0.08
 PURITIES = 0.9, 0.4
 # One trim takes at most this share of eps, so that the metric can follow, and aims this far below the level.
 TRIM_STEP, TRIM_AIM = 1 / 6, 0.98
+# A round that took a smaller share of the rows met strays, and not a cluster that it could have left part of.
+FOLLOWED_SHARE = 0.002
 # A sum of fewer squares folds a skewed law onto itself, and the crease looks like a clump.
 FEWEST_TERMS = 3
 
@@ -119,8 +121,9 @@ class Cleaner:
 def _earlier_directions(branch: Branch) -> Iterator[Alarm]:
     """What a cut leaves of a cluster can hide below every level, but not from a look along the same direction."""
     position = branch.subset.position
-    if not branch.rounds or position.dimension == 0:
+    notable = replace(branch, rounds=tuple(step for step in branch.rounds if step.removed > FOLLOWED_SHARE))
+    if not notable.rounds or position.dimension == 0:
         return
-    suspects = linear_suspects(position, used_directions(branch, position))
+    suspects = linear_suspects(position, used_directions(notable, position))
     variance = max((np.average(suspect.scores**2, weights=position.weights) for suspect in suspects), default=0)
     yield Alarm("follow-up", 2, float(variance), np.inf, position, suspects)

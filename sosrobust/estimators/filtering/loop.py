@@ -9,8 +9,9 @@ from itertools import tee
 import numpy as np
 
 from sosrobust.arrays import Floats, Mask
-from sosrobust.estimators.filtering.positions import Position, Subset
+from sosrobust.estimators.filtering.positions import Position
 from sosrobust.estimators.filtering.scores.suspect import Suspect
+from sosrobust.estimators.filtering.subsets import Subset
 from sosrobust.progress import tracked
 
 

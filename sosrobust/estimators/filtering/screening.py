@@ -5,9 +5,9 @@ import numpy as np
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
 from sosrobust.estimators.filtering.budget import plausible, removable
-from sosrobust.estimators.filtering.positions import Frame, Subset
 from sosrobust.estimators.filtering.scores.cuts import Tails
 from sosrobust.estimators.filtering.scores.ranking import Ranking
+from sosrobust.estimators.filtering.subsets import Frame, Subset
 from sosrobust.estimators.rounded import lattice_of
 from sosrobust.rows import Rows, sample_indices
 

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed, as_meant, check_choice, check_share
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed, as_meant, check_choice, check_share
 from sosrobust.estimators.degrees import degrees_for
 from sosrobust.estimators.filtering.detection.moment_tests import SosTest, spectral_test
 from sosrobust.estimators.filtering.loop import Alarm, Branch, Stage, Test, explore
-from sosrobust.estimators.filtering.positions import Frame, Subset
+from sosrobust.estimators.filtering.subsets import Frame, Subset
 from sosrobust.estimators.listing.multifilter import NARROW_OVERLAP, VIABLE, WIDE_OVERLAP, Multifilter, ascent_test
 from sosrobust.estimators.listing.neighbourhoods import neighbourhoods
 from sosrobust.estimators.listing.polishing import Polisher, is_settled
@@ -24,7 +24,7 @@ from sosrobust.whitening import metric_for
 
 # The list holds at most this many hypotheses per 1/alpha.
 LIST_SIZE = 2
-# Means this close, in deviations, are one hypothesis.
+# Means this close, in deviations, are one hypothesis. While the list is too long, the distance grows by this factor.
 SAME_MEAN, WIDENING = 0.5, 1.25
 # A subset is dropped once fewer than this share of alpha·n of its rows lie outside the settled hypotheses.
 UNEXPLAINED = 0.25

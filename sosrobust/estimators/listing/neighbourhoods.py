@@ -7,7 +7,7 @@ import numpy as np
 
 from sosrobust.arrays import Floats, Integers
 from sosrobust.estimators.filtering import levels
-from sosrobust.estimators.filtering.positions import Frame, Subset
+from sosrobust.estimators.filtering.subsets import Frame, Subset
 from sosrobust.rows import Rows, sample_indices, whiten
 
 # Neighbours are counted among a sample that holds this many good rows on average. A row needs a third of that, which

@@ -12,7 +12,7 @@ from sosrobust.estimators.filtering.budget import Budget
 from sosrobust.estimators.filtering.cleaning import Cleaner
 from sosrobust.estimators.filtering.detection.moment_tests import norm_test, spectral_test
 from sosrobust.estimators.filtering.loop import Branch
-from sosrobust.estimators.filtering.positions import Subset
+from sosrobust.estimators.filtering.subsets import Subset
 from sosrobust.estimators.listing.multifilter import VIABLE
 from sosrobust.estimators.listing.neighbourhoods import squared_distances
 from sosrobust.polynomials.sphere import unit

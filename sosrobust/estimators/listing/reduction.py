@@ -13,9 +13,9 @@ import numpy as np
 import scipy  # its optimize module loads on first use
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import check_positive, check_share
 from sosrobust.arrays import Floats, Integers
 from sosrobust.errors import InputError, TooLargeError
-from sosrobust.estimators.arguments import check_positive, check_share
 from sosrobust.estimators.listing.multifilter import VIABLE
 from sosrobust.polynomials.sphere import unit
 from sosrobust.rows import BLOCK_NUMBERS, Rows, as_rows, whiten

@@ -7,9 +7,9 @@ import numpy as np
 import scipy  # its optimize module loads on first use
 
 from sosrobust import distances
+from sosrobust.arguments import Seed
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed
 from sosrobust.estimators.mixtures.model import Mixture
 from sosrobust.rows import Rows
 

@@ -8,7 +8,7 @@ import scipy  # its linalg module loads on first use
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
 from sosrobust.estimators.filtering.budget import removable
-from sosrobust.estimators.filtering.positions import Subset
+from sosrobust.estimators.filtering.subsets import Subset
 from sosrobust.rows import Rows, whiten
 
 # Coordinates are clipped here, so that an absurd row stays an outlier without overflowing.

@@ -12,9 +12,9 @@ import numpy as np
 import scipy  # its optimize module loads on first use
 from scipy.special import softmax
 
+from sosrobust.arguments import Seed, check_count
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed, check_count
 from sosrobust.estimators.mixtures.model import Mixture
 from sosrobust.krylov import top_eigenpairs
 from sosrobust.polynomials import monomials

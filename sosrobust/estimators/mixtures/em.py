@@ -8,7 +8,8 @@ from math import lgamma, log, pi
 import numpy as np
 
 from sosrobust.arrays import Floats
-from sosrobust.estimators.filtering.positions import Frame, Subset, scatter
+from sosrobust.estimators.filtering.positions import scatter
+from sosrobust.estimators.filtering.subsets import Frame, Subset
 from sosrobust.estimators.mixtures.model import Mixture, normalise
 from sosrobust.estimators.rounded import no_thinner_than
 from sosrobust.progress import tracked

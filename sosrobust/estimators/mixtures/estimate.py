@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed
 from sosrobust.arrays import Floats, Integers
-from sosrobust.estimators.arguments import Seed
 from sosrobust.estimators.clustering.partial import Node
 from sosrobust.estimators.mixtures.coordinates import Coordinates
 from sosrobust.estimators.mixtures.em import Fit, posterior

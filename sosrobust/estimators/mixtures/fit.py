@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed, check_choice, check_count, check_eps
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed, check_choice, check_count, check_eps
 from sosrobust.estimators.clustering.partial import Node, Splitter
 from sosrobust.estimators.filtering.budget import OVERLAP
 from sosrobust.estimators.filtering.screening import screened

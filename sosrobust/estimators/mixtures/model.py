@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed, check_count
 from sosrobust.arrays import Floats, Integers, Mask
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed, check_count
 from sosrobust.polynomials import hermite
 from sosrobust.polynomials.forms import Form
 from sosrobust.rows import finite_array

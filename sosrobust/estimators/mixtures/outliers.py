@@ -12,8 +12,8 @@ from sosrobust.estimators.filtering.cleaning import Cleaner
 from sosrobust.estimators.filtering.detection.moment_tests import norm_test, spectral_test
 from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
 from sosrobust.estimators.filtering.loop import Test
-from sosrobust.estimators.filtering.positions import Frame, Subset
 from sosrobust.estimators.filtering.screening import screened
+from sosrobust.estimators.filtering.subsets import Frame, Subset
 from sosrobust.estimators.mixtures.em import Fit, Problem
 from sosrobust.estimators.mixtures.model import Mixture
 from sosrobust.estimators.mixtures.starts import gaussian_of

@@ -10,7 +10,8 @@ from sosrobust.estimators.filtering import levels
 from sosrobust.estimators.filtering.detection.pursuit import least_normal_directions
 from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
 from sosrobust.estimators.filtering.loop import Branch
-from sosrobust.estimators.filtering.positions import Position, Subset
+from sosrobust.estimators.filtering.positions import Position
+from sosrobust.estimators.filtering.subsets import Subset
 from sosrobust.estimators.mixtures.comparison import tournament
 from sosrobust.estimators.mixtures.em import Fit, Problem
 from sosrobust.estimators.mixtures.model import Mixture

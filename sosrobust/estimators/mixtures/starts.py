@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from sosrobust.arrays import Floats
-from sosrobust.estimators.filtering.positions import Subset
+from sosrobust.estimators.filtering.subsets import Subset
 from sosrobust.estimators.listing.decode import candidates
 from sosrobust.estimators.listing.neighbourhoods import squared_distances
 from sosrobust.estimators.listing.reduction import cover

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermevander
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed, check_count, check_eps
 from sosrobust.arrays import Floats
-from sosrobust.estimators.arguments import Seed, check_count, check_eps
 from sosrobust.estimators.clustering.partial import Splitter
 from sosrobust.estimators.filtering.detection.pursuit import least_normal_directions
 from sosrobust.estimators.filtering.detection.quadratics import widest_quadratic

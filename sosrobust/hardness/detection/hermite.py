@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from sosrobust.arguments import Seed
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed
 from sosrobust.hardness.detection.outcome import Outcome, clipped_rows
 from sosrobust.hardness.laws.line import hermite_values
 from sosrobust.hardness.limits import check_at_most, check_between

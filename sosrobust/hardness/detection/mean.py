@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 from scipy.special import chdtrc
 
+from sosrobust.arguments import Seed, check_eps
 from sosrobust.arrays import Floats
 from sosrobust.errors import TooLargeError
-from sosrobust.estimators.arguments import Seed, check_eps
 from sosrobust.estimators.mean import robust_mean
 from sosrobust.hardness.detection.outcome import Outcome, clipped_rows, direction_of
 from sosrobust.hardness.limits import check_at_most, check_between

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed
 from sosrobust.arrays import Floats, read_only
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import Seed
 from sosrobust.hardness.laws.line import GAUSSIAN_KNOTS, by_rejection, integral, log_gaussian
 from sosrobust.hardness.laws.patch import Patch
 from sosrobust.hardness.laws.pieces import Pieces

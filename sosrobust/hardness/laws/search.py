@@ -7,8 +7,8 @@ from math import copysign, exp, log
 import numpy as np
 from scipy.optimize import brentq
 
+from sosrobust.arguments import check_choice
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import check_choice
 from sosrobust.hardness.laws.repairs import Repair, Task, by_linear_program, by_polynomial
 from sosrobust.hardness.limits import check_between
 

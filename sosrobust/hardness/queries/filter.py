@@ -11,9 +11,9 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from sosrobust.arguments import check_eps
 from sosrobust.arrays import Floats, Mask
 from sosrobust.errors import InputError
-from sosrobust.estimators.arguments import check_eps
 from sosrobust.hardness.limits import check_at_most
 from sosrobust.hardness.queries.oracles import StatOracle
 

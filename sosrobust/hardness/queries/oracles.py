@@ -8,9 +8,9 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosrobust.arguments import Seed
 from sosrobust.arrays import Floats
 from sosrobust.errors import InputError, TooLargeError
-from sosrobust.estimators.arguments import Seed
 from sosrobust.hardness.limits import check_between
 from sosrobust.rows import BLOCK_NUMBERS, Rows, as_rows, real_array
 

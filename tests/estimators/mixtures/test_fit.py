@@ -138,3 +138,21 @@ def test_density_responsibilities_and_samples_agree_with_the_parameters():
 def test_bad_arguments_name_their_cause(X, k, message):
     with pytest.raises(InputError, match=message):
         sr.robust_mixture(X, k, 0.1)
+
+
+@pytest.mark.parametrize(("step", "k"), [(0.6, None), (1, 3)])
+def test_components_do_not_collapse_onto_whole_numbers(step, k):
+    sample = mixture(8000, 5, 3, 0.03, distance=4, separation=5, rng=1)
+    fit = sr.robust_mixture(np.round(sample.X / step) * step, k, 0.05, rng=0)
+    assert total_variation(fit, sample.truth, rng=0) < 0.1
+
+
+def test_a_chosen_k_keeps_no_copies_and_no_clusters_of_outliers():
+    sample = mixture(1500, 2, 2, 0.05, "spherical", "two-sided", separation=6, distance=3.8, rng=195)
+    assert len(sr.robust_mixture(sample.X, None, 0.05, "spherical", rng=0).weights) == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_clump_inside_a_component_is_set_aside(seed):
+    sample = mixture(8000, 10, 5, 0.08, "spherical", "shell", separation=6, distance=1, imbalance=3, rng=0)
+    assert total_variation(sr.robust_mixture(sample.X, 5, 0.08, "spherical", rng=seed), sample.truth, rng=0) < 0.05

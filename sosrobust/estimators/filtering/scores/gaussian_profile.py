@@ -4,6 +4,7 @@ Any Gaussian that lies beneath the histogram with mass 1 - eps has its mean with
 """
 
 import numpy as np
+from scipy.special import chdtri
 
 from sosrobust.arrays import Floats
 from sosrobust.estimators.filtering.scores import laws
@@ -18,13 +19,17 @@ LEAST_LEAN = 1.5
 ONE_SIDE = 0.2
 # More bumps than this may be the teeth of a discrete variable.
 MOST_BUMPS = 2
+# Numbers rounded to this share of their spread fill too few bins to tell a Gaussian from a skewed law.
+COARSE = 0.4
 # A surplus with no bump may be the inliers' own tail. Above this share of the weight, it is taken to be.
 SMOOTH_SHARE = 0.2
 # Nor is it trusted if it reaches the bins this near the fit's peak, where nothing then anchors the fit.
 PEAK = 0.95
-# The inliers count as not Gaussian when a unimodal law leaves less than this share of the Gaussian fit's surplus.
-UNIMODAL_SHARE = 0.3
-# That spares even inliers that were assumed Gaussian, unless this share of the rows taken would be bad.
+# The inliers count as not Gaussian when a unimodal law leaves less than the first share of a Gaussian's deviance, or
+# less than the second of the surplus above the Gaussian beneath.
+UNEXPLAINED, UNIMODAL_SHARE = 0.05, 0.3
+# Unless this share of the rows in a smooth surplus would be bad, only the assumption of a Gaussian lets it go, and
+# even then a unimodal law may speak against it.
 MOSTLY_BAD = 0.6
 
 
@@ -43,28 +48,31 @@ def gaussian_inliers(
     if not surplus.any() or misfit > allowance:
         return None
 
-    if assumed:
-        lost = (histogram.counts - expected)[surplus]
-        mostly_bad = lost @ (lost / histogram.counts[surplus]) > MOSTLY_BAD * lost.sum()
-        settled = bumpy or mostly_bad or suspect.breaks_variance_bound
-    else:
-        may_be_a_tail = not bumpy and (misfit > SMOOTH_SHARE * mass or surplus[expected > PEAK * expected.max()].any())
-        may_be_discrete = runs(surplus) > MOST_BUMPS or histogram.widths.min() > 1
-        if may_be_a_tail or may_be_discrete:
+    lost = (histogram.counts - expected)[surplus]
+    mostly_bad = lost @ (lost / histogram.counts[surplus]) > MOSTLY_BAD * lost.sum()
+    if not assumed:
+        is_anchored = misfit <= SMOOTH_SHARE * mass and not surplus[expected > PEAK * expected.max()].any()
+        may_be_discrete = runs(surplus) > MOST_BUMPS or suspect.step > COARSE * histogram.spread
+        if may_be_discrete or not (bumpy or (mostly_bad and is_anchored)):
             return None
-        settled = False
-    rivals = () if settled else laws.unimodal_beneath(histogram, parameters)
-    if any(histogram.misfit(rival) < UNIMODAL_SHARE * misfit for rival in rivals):
+    settled = assumed and (bumpy or mostly_bad or suspect.breaks_variance_bound)
+    if not settled and _is_unimodal(histogram, parameters, misfit):
         return None
     return np.where(surplus, expected, histogram.counts)
 
 
+def _is_unimodal(histogram: Histogram, gaussian: Floats, misfit: float) -> bool:
+    """Whether a skewed or heavy-tailed law explains nearly all of the histogram, or most of the Gaussian's surplus."""
+    deviance, freedom = histogram.deviance(laws.unimodal_fit(histogram))
+    return deviance - freedom < UNEXPLAINED * histogram.deviance(laws.matched_gaussian(histogram))[0] or any(
+        histogram.misfit(rival) < UNIMODAL_SHARE * misfit for rival in laws.unimodal_beneath(histogram, gaussian)
+    )
+
+
 def _is_worth_a_fit(histogram: Histogram, luck: float, assumed: bool) -> bool:
     """Whether the histogram departs from its own Gaussian. A fit from beneath leaves a surplus even where not."""
-    odd = np.tanh(histogram.middles / 2) ** 3
-    if not assumed and (histogram.counts @ odd) ** 2 <= LEAST_LEAN**2 * (histogram.counts @ odd**2):
+    if not assumed and abs(histogram.lean) <= LEAST_LEAN:
         return False
-    matched = laws.matched_gaussian(histogram)
-    return bool(histogram.surplus(matched, SIGNIFICANT + luck).any()) or (
-        assumed and histogram.chance(matched, luck) < CHANCE
-    )
+    deviance, freedom = histogram.deviance(matched := laws.matched_gaussian(histogram))
+    is_unlikely = deviance > chdtri(freedom, CHANCE) + (2 * luck) ** 2
+    return bool((assumed and is_unlikely) or histogram.surplus(matched, SIGNIFICANT + luck).any())

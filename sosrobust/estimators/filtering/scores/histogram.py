@@ -7,7 +7,7 @@ from functools import cached_property
 from math import ceil
 
 import numpy as np
-from scipy.special import chdtrc, kl_div
+from scipy.special import kl_div
 
 from sosrobust.arrays import Floats, Integers, Mask
 from sosrobust.estimators.filtering.scores.ranking import Ranking
@@ -23,7 +23,7 @@ FEWEST_ROWS = 30
 QUARTILE_RANGE = 1.349
 
 
-def _deviance(counts: Floats, expected: Floats) -> Floats:
+def _residuals(counts: Floats, expected: Floats) -> Floats:
     """Signed Poisson deviance residuals: how many standard errors each count is above its expectation."""
     return np.sign(counts - expected) * np.sqrt(2 * np.maximum(kl_div(counts, np.maximum(expected, 1e-12)), 0))
 
@@ -74,23 +74,29 @@ class Histogram:
         """Of each bin."""
         return np.append(self.edges, 2 * self.edges[-1]) - self.widths / 2
 
+    @cached_property
+    def lean(self) -> float:
+        """How many standard errors it is from being symmetric about its median; positive for a heavier upper tail."""
+        odd = np.tanh(self.middles / 2) ** 3
+        return float(self.counts @ odd / np.sqrt(self.counts @ odd**2 + 1e-9))
+
     def surplus(self, expected: Floats, significant: float, within: Mask | bool = True) -> Mask:
         """The runs of bins that stand so many standard errors above a law, somewhere `within` the given bins."""
         above = self.counts > expected - 0.25  # so that empty bins in the tails do not end a run
         run = np.append(0, above[1:] != above[:-1]).cumsum()
-        pooled = _deviance(*(np.bincount(run, totals).astype(float) for totals in (self.counts, expected)))[run]
-        evidence = above & within & (np.maximum(pooled, _deviance(self.counts, expected)) > significant)
+        pooled = _residuals(*(np.bincount(run, totals).astype(float) for totals in (self.counts, expected)))[run]
+        evidence = above & within & (np.maximum(pooled, _residuals(self.counts, expected)) > significant)
         return (np.bincount(run, evidence) > 0)[run] & (self.counts > expected)
 
     def misfit(self, expected: Floats) -> float:
         """The weight that stands significantly above a law, plus that which is significantly missing below it."""
-        wrong = self.surplus(expected, SIGNIFICANT) | (_deviance(self.counts, expected) < -SIGNIFICANT)
+        wrong = self.surplus(expected, SIGNIFICANT) | (_residuals(self.counts, expected) < -SIGNIFICANT)
         return float(np.abs(self.counts - expected)[wrong].sum())
 
-    def chance(self, expected: Floats, luck: float) -> float:
-        """That a sample of a fitted law is this far from it: the deviance test, on the bins that should hold a row."""
-        deviances = _deviance(self.counts, expected)[expected > 1]
-        return float(chdtrc(max(len(deviances) - 3, 1), max(deviances @ deviances - (2 * luck) ** 2, 0)))
+    def deviance(self, expected: Floats) -> tuple[float, int]:
+        """From a fitted law, on the bins that should hold a row; and its degrees of freedom."""
+        residuals = _residuals(self.counts, expected)[expected > 1]
+        return float(residuals @ residuals), max(len(residuals) - 3, 1)
 
     def density_range(self, significant: float) -> tuple[Floats, Floats]:
         """For each bin, limits on its density such that two bins differ significantly when theirs do not meet."""

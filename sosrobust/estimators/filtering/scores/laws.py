@@ -63,18 +63,27 @@ def gaussian_beneath(
     return next(filter(is_within, (_fit(histogram, list(fit), _flat) for fit in fits)), None)
 
 
+def unimodal_fit(histogram: Histogram) -> Floats:
+    """The counts of the skewed or heavy-tailed law that best fits the whole histogram."""
+    return counts_of(histogram, _fit(histogram, _skewed_start(histogram), np.positive))
+
+
 def unimodal_beneath(histogram: Histogram, gaussian: Floats) -> Iterator[Floats]:
-    """The counts of skewed or heavy-tailed laws beneath the histogram, from one start after another."""
-    lean = np.sign(histogram.counts @ np.tanh(histogram.middles / 3) ** 3) or 1.0
-    for start in [*gaussian, 0.05 * lean, 0.7, 0.2], [0.0, 0.0, -0.1, 0.6 * lean, 0.7, 0.1]:
+    """The counts of such laws beneath the histogram, from one start after another."""
+    skewed = _skewed_start(histogram)
+    for start in [*gaussian, skewed[3] / 10, 0.7, 0.2], skewed:
         yield counts_of(histogram, _fit(histogram, start, _soft))
 
 
-def falling_tails(histogram: Histogram, errors: float, lag: int, steepest: float) -> Floats:
+def _skewed_start(histogram: Histogram) -> list[float]:
+    return [0.0, 0.0, -0.1, float(np.copysign(0.5, histogram.lean)), 0.5, 0.1]
+
+
+def falling_tails(histogram: Histogram, errors: float, lag: float, steepest: float) -> Floats:
     """The most that each bin holds if no tail ever flattens on log-log axes, until it falls like the power `steepest`.
 
     Gaussian, exponential, lognormal, Student and Pareto tails all pass. Each bin's density, raised by `errors` standard
-    errors and to that `lag` bins before it, is carried outward at the slope by which the tail reached it.
+    errors and to that of a bin within `lag` before it, is carried outward at the slope by which the tail reached it.
     """
     floor, ceiling = histogram.density_range(errors)
     half = len(floor) // 2
@@ -83,7 +92,7 @@ def falling_tails(histogram: Histogram, errors: float, lag: int, steepest: float
     ahead, anchors = logs - logs[:, None], logs >= np.log(TAIL_START)
     for side in slice(half - 1, None, -1), slice(half + 1, None):
         low, high = np.log(np.maximum(floor[side], 1e-300)), np.log(ceiling[side])
-        high = np.maximum(high, np.roll(high, lag))
+        high = np.maximum(high, np.roll(high, int(histogram.widths.min() <= lag)))
         slopes = np.clip((low[inner] - high) / np.maximum(logs - logs[inner], 1e-9), 0, steepest)
         carried = np.where(ahead >= 0, high[:, None] - slopes[:, None] * ahead, np.inf)
         bounds.append(np.exp(carried[anchors].min(axis=0)))

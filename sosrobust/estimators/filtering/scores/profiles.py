@@ -18,7 +18,7 @@ NEGLIGIBLE = 0.05
 LUCKY_ROWS = 4
 # A tail that flattens is told by a lenient bound, and then scaled down to a close one. These are the arguments of
 # `falling_tails` for each, tuned on clean skewed laws and random attacks.
-LENIENT_TAILS, CLOSE_TAILS = (2.0, 1, 6.0), (1.2, 0, 8.0)
+LENIENT_TAILS, CLOSE_TAILS = (2.0, 0.5, 6.0), (1.2, 0, 8.0)
 # The close bound follows the noise downward, so a bin must hold this many times as much to lose any.
 CLEARLY_ABOVE = 1.5
 # Two groups are halves when each has this share of the weight, and the valley between has that share of their density.
@@ -57,7 +57,7 @@ def inlier_shares(suspect: Suspect, allowance: float, gaussian: bool) -> Floats 
 
 def _regular_inliers(histogram: Histogram, bumps: Mask, allowance: float, significant: float) -> Floats | None:
     """The counts without the bumps and plateaus in the tails, for inliers of any shape."""
-    evident = histogram.surplus(laws.falling_tails(histogram, *LENIENT_TAILS), significant)
+    evident = bumps | histogram.surplus(laws.falling_tails(histogram, *LENIENT_TAILS), significant)
     if not evident.any():
         return None
     expected = laws.falling_tails(histogram, *CLOSE_TAILS)

@@ -1,4 +1,4 @@
-"""Checks of the arguments that the estimators share."""
+"""Checks of the arguments that the public functions share."""
 
 from fractions import Fraction
 from numbers import Integral, Real
