@@ -1,11 +1,9 @@
 """Commands, each in a new process"""
 
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 from samples import ALPHA, EPS, SIZES, K, majority, minority, mixed
@@ -15,18 +13,24 @@ from entries import Entry, floor, peer
 
 __all__ = ["SIZES", "entries"]
 SCRIPT = "import numpy as np, sys, sklearn.{} as m; m.{}.fit(np.loadtxt(sys.argv[1], delimiter=','))"
+# -1 stands for the children.
+PEAK = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
 
 
-def python(*words):
-    """A call that runs Python with these arguments, and reports that process's peak memory (on Linux)."""
+class Python:
+    """A call that runs Python with these arguments."""
 
-    def call():
-        with subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, words
-        return SimpleNamespace(peak_bytes=usage.ru_maxrss * 1024)
+    def __init__(self, *words):
+        self.command = [sys.executable, *map(str, words)]
 
-    return call
+    def __call__(self):
+        subprocess.run(self.command, check=True, capture_output=True)
+        return self
+
+    @property
+    def peak_bytes(self):
+        """A process inherits its parent's peak, so a small one starts it. This is for Linux."""
+        return 1024 * int(subprocess.check_output([sys.executable, "-c", PEAK, *self.command]).split()[-1])
 
 
 def entries(size):
@@ -37,10 +41,10 @@ def entries(size):
         sr.certify_moments(majority(size)).certificate.save(proof)
 
         def script(module, model, path):
-            return peer(f"a script with {model.split('(')[0]}", python("-c", SCRIPT.format(module, model), path))
+            return peer(f"a script with {model.split('(')[0]}", Python("-c", SCRIPT.format(module, model), path))
 
         def command(name, *words):
-            return f"sosrobust {name}", python("-m", "sosrobust", name, *words)
+            return f"sosrobust {name}", Python("-m", "sosrobust", name, *words)
 
         mcd = script("covariance", "MinCovDet()", most)
         yield Entry(*command("mean", most, "--eps", EPS), mcd)
@@ -49,7 +53,7 @@ def entries(size):
         yield Entry(*command("list-decode", few, "--alpha", ALPHA), kmeans)
         em = script("mixture", f"GaussianMixture({K}, n_init=10)", mixture)
         yield Entry(*command("mixture", mixture, "--eps", EPS, "-k", K), em)
-        reading = python("-c", "import polars, sys; polars.read_csv(sys.argv[1]).to_numpy()", most)
+        reading = Python("-c", "import polars, sys; polars.read_csv(sys.argv[1]).to_numpy()", most)
         yield Entry(*command("verify", proof, most), floor("a script with polars.read_csv", reading))
-    numpy = floor("import numpy", python("-c", "import numpy"))
-    yield Entry("import sosrobust", python("-c", "import sosrobust"), numpy)
+    numpy = floor("import numpy", Python("-c", "import numpy"))
+    yield Entry("import sosrobust", Python("-c", "import sosrobust"), numpy)

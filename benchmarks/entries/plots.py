@@ -1,4 +1,7 @@
-"""Plots, drawn to a PNG. The floor is matplotlib on as many labelled axes, with the marks already computed."""
+"""Plots, drawn to a PNG.
+
+The floor is matplotlib on as many labelled axes, with the marks already computed.
+"""
 
 import io
 from functools import partial

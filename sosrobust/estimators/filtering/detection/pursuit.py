@@ -43,10 +43,11 @@ def _standardiser() -> tuple[Floats, Floats]:
 GAUSSIAN_MEANS, WHITENER = _standardiser()
 
 
-def least_normal_directions(position: Position, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def least_normal_directions(position: Position, rng: np.random.Generator) -> tuple[Floats, Floats, float]:
     """Distinct local maxima of the features' chi-square statistic, best first, by Hyvärinen's fixed-point iteration.
 
-    It starts from rows, since a cluster's own rows point at it.
+    It starts from rows, since a cluster's own rows point at it. Returns the maxima, their statistics, and the
+    statistic of a typical start, which is large in every direction when the rows' lengths have heavy tails.
     """
     points, weights = position.sample(max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COLUMN * position.dimension), rng)
     shares = (weights / weights.sum()).astype(np.float32)
@@ -64,6 +65,8 @@ def least_normal_directions(position: Position, rng: np.random.Generator) -> tup
         deviations = (means - GAUSSIAN_MEANS) @ WHITENER.T
         better = (reached := weights.sum() * np.vecdot(deviations, deviations)) > statistics
         best[better], statistics[better] = directions[better], reached[better]
+        if step == 0:
+            typical = float(np.sort(reached)[len(reached) // 4])  # a true signal raises the upper ones
         # For g the features' best combination, the next direction is E z g'(<v, z>) - E g''(<v, z>) v.
         mix = (deviations * followed if step < SEPARATE_STEPS else deviations) @ WHITENER
         slopes = np.matmul((mix @ DERIVATIVE).astype(np.float32)[:, None], features, out=along)[:, 0]
@@ -71,7 +74,7 @@ def least_normal_directions(position: Position, rng: np.random.Generator) -> tup
         directions = sphere.unit(slopes @ weighted + (bend + 1e-12) * directions)  # with no gradient, a start stays
     order = np.argsort(-statistics)
     order = order[sphere.distinct(best[order])]
-    return best[order].astype(np.float64), statistics[order]
+    return best[order].astype(np.float64), statistics[order], typical
 
 
 def _fill(features: Floats, angles: Floats, shares: Floats) -> Floats:

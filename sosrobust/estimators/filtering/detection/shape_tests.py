@@ -64,10 +64,12 @@ def pursuit_test(branch: Branch, rng: np.random.Generator) -> Iterator[Alarm]:
     position = branch.subset.isotropic
     if not 0 < position.dimension < position.mass - 2:
         return
-    directions, statistics = position.searched(least_normal_directions, rng)
+    directions, statistics, typical = position.searched(least_normal_directions, rng)
     level = levels.non_normality(position.dimension)
-    significant = min(int(np.sum(statistics > level)), MOST_DIRECTIONS)
-    luck = LUCK * np.sqrt(position.dimension * level / np.maximum(statistics, level))
+    # What a search reaches from a typical start. On Gaussian rows, the root of that start's statistic is about 2.
+    by_noise = (level**0.5 + max(typical**0.5 - 2, 0)) ** 2
+    significant = min(int(np.sum(statistics > by_noise)), MOST_DIRECTIONS)
+    luck = LUCK * np.sqrt(position.dimension * by_noise / np.maximum(statistics, by_noise))
     for span in slice(significant), slice(significant, ALWAYS_EXAMINED):
         if len(directions[span]):
             found = zip(linear_suspects(position, directions[span]), luck[span], strict=False)
