@@ -30,8 +30,8 @@ CLEAN_GAP, ROUGH_GAP = 0.01, 0.08
 PURITIES = 0.9, 0.4
 # One trim takes at most this share of eps, so that the metric can follow, and aims this far below the level.
 TRIM_STEP, TRIM_AIM = 1 / 6, 0.98
-# A round that took a smaller share of the rows met strays, and not a cluster that it could have left part of.
-FOLLOWED_SHARE = 0.002
+# A round that took a smaller share of eps met strays, and not a cluster that it could have left part of.
+FOLLOWED_SHARE = 0.02
 # A sum of fewer squares folds a skewed law onto itself, and the crease looks like a clump.
 FEWEST_TERMS = 3
 
@@ -55,7 +55,7 @@ class Cleaner:
         actions: list[Action] = [self.cut, *refinements, partial(self.cut, rough=True), self.trim]
         stages = [Stage(tests, actions) for tests in test_groups]
         if self.refines:
-            stages.insert(1, Stage([_earlier_directions], refinements[-1:]))
+            stages.insert(1, Stage([partial(_earlier_directions, least=FOLLOWED_SHARE * self.budget.eps)], refinements[-1:]))
         (branch,) = explore(Branch(subset), stages, MAX_ROUNDS)
         return replace(branch, spared=self._spared.get(len(branch.rounds), 0.0))
 
@@ -118,10 +118,10 @@ class Cleaner:
         return [branch.after(action, alarm, steps)] if steps else None
 
 
-def _earlier_directions(branch: Branch) -> Iterator[Alarm]:
+def _earlier_directions(branch: Branch, least: float) -> Iterator[Alarm]:
     """What a cut leaves of a cluster can hide below every level, but not from a look along the same direction."""
     position = branch.subset.position
-    notable = replace(branch, rounds=tuple(step for step in branch.rounds if step.removed > FOLLOWED_SHARE))
+    notable = replace(branch, rounds=tuple(step for step in branch.rounds if step.removed > least))
     if not notable.rounds or position.dimension == 0:
         return
     suspects = linear_suspects(position, used_directions(notable, position))

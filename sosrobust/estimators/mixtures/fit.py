@@ -70,8 +70,6 @@ def robust_mixture(
         start = Mixture.joined([starts.gaussian_of(whole.part(p.indices)) for p in parts], [p.mass for p in parts])
 
     problem, fit = Resizer(problem, most, k is not None, generator).run(start)
-    if k is not None:
-        problem, fit = outliers.with_small_groups(problem, fit, k, generator)
     problem = replace(problem, weights=outliers.refiltered(problem, fit, generator))
     problem, fit = without_background(problem, problem.polish(fit), generator)
     return _result(problem, fit, k, tree, coordinates, rows)

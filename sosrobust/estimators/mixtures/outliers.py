@@ -24,8 +24,8 @@ TIGHTEST, WIDEST = 0.5, 2.5
 CLUMP = 0.15
 # A group with less than this share of eps·n rows is more likely one of several groups of outliers.
 SMALLEST_GROUP = 1 / 3
-# This share of the weight of a typical row's component.
-MUCH_LIGHTER = 0.3
+# A component is in doubt only below this share of the weight of a typical row's component.
+LIGHTER = 0.7
 # A group this many times heavier than a fitted component has the better claim to its place.
 HEAVIER = 1.5
 # Rows that were set aside return to a component if they are at most the first share of it. Above the second, more
@@ -36,25 +36,20 @@ LEAST_SHARE = 0.02
 
 
 def are_bad(problem: Problem, fit: Fit) -> Mask:
-    """The light components that are far tighter than every heavier one, or mostly made of rows already set aside."""
-    mixture, shares = fit.mixture, problem.posterior(fit)[0][:, :-1]
-    light = mixture.weights <= plausible(problem.eps, problem.mass)
-    usual = mixture.log_scales[~light].min() if not light.all() else np.median(mixture.log_scales)
-    clumps = light & (mixture.log_scales < usual + np.log(CLUMP))
+    """The light components that are far tighter or wider than the others, or mostly made of rows already set aside."""
+    scales, weights = fit.mixture.log_scales, fit.mixture.weights
+    light, shares = weights <= plausible(problem.eps, problem.mass), problem.posterior(fit)[0][:, :-1]
+    usual = np.median(scales) if light.all() else scales[~light]
+    odd = (scales < usual.min() + np.log(CLUMP)) | (scales > usual.max() + np.log(WIDEST))
     remnants = problem.weights @ shares < shares.sum(axis=0) / 2
-    return (clumps | remnants) & (mixture.weights < mixture.weights.max())
+    return (light & odd) | (remnants & (weights < weights.max()))
 
 
-def could_be_bad(problem: Problem, fit: Fit, expected: bool) -> Mask:
-    """The lightest components, as far as eps covers them beside the rows that were set aside.
-
-    Unless their number is `expected`, they must also be much lighter than the others.
-    """
+def could_be_bad(problem: Problem, fit: Fit) -> Mask:
+    """The lightest components, as far as eps covers them beside the rows that were set aside."""
     count, weights = problem.points.count, fit.mixture.weights
-    room = plausible(problem.eps, count) - 1 + problem.mass / count
-    light = np.zeros(len(weights), bool)
-    light[np.argsort(weights)[:-1][np.cumsum(np.sort(weights))[:-1] <= room]] = True
-    return light & (expected | (weights < MUCH_LIGHTER * weights @ weights))
+    covered = np.cumsum(np.sort(weights)) <= plausible(problem.eps, count) - 1 + problem.mass / count
+    return covered[np.argsort(np.argsort(weights))] & (weights < LIGHTER * weights @ weights)
 
 
 def with_small_groups(problem: Problem, fit: Fit, k: int, rng: np.random.Generator) -> tuple[Problem, Fit]:

@@ -8,7 +8,7 @@ import numpy as np
 from sosrobust.arrays import Floats
 from sosrobust.estimators.filtering import levels
 from sosrobust.estimators.filtering.detection.pursuit import least_normal_directions
-from sosrobust.estimators.filtering.detection.shape_tests import shape_tests
+from sosrobust.estimators.filtering.detection.shape_tests import pursuit_test, quadratic_test
 from sosrobust.estimators.filtering.loop import Branch
 from sosrobust.estimators.filtering.positions import Position
 from sosrobust.estimators.filtering.subsets import Subset
@@ -24,6 +24,8 @@ EXAMINED_ROWS, EXAMINED_PER_PARAMETER = 30_000, 80
 ENTRANTS, FINALISTS = 5, 2
 # A split is a clustering, and needs no search by moments, if this share of the lighter side is in doubt.
 DOUBTFUL = 0.2
+# The pursuit must exceed its level by this factor, since it also sees where a filter has been.
+CLEARLY = 1.5
 # The log-likelihood per parameter that an expected component must gain. Fitting noise gains about 1/2 to 1.
 EXPECTED_PENALTY = 1.2
 
@@ -69,7 +71,8 @@ def _is_clustered(problem: Problem, fit: Fit) -> bool:
 
 
 def _fails_a_test(subset: Subset, rng: np.random.Generator) -> bool:
-    return any(alarm.value > alarm.level for test in shape_tests(rng) for alarm in test(Branch(subset)))
+    branch = Branch(subset)
+    return any(quadratic_test(branch, rng)) or any(a.value > CLEARLY * a.level for a in pursuit_test(branch, rng))
 
 
 def _starts(subset: Subset, room: int, rng: np.random.Generator) -> Iterator[list[Mixture]]:

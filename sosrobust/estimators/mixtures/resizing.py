@@ -37,20 +37,21 @@ class Resizer:
     rng: np.random.Generator
 
     def run(self, start: Mixture) -> tuple[Problem, Fit]:
-        """A component that could be all outliers gives up its place, unless it is expected and none needs it."""
-        fit, fullest = self._repaired(self.problem.settle(start)), None
+        """A component that could be all outliers gives up its place. If k is expected, only to a clear split."""
+        fit = self._repaired(self.problem.settle(start), self.expected)
         for _ in range(DISPLACEMENTS):
-            if not (light := outliers.could_be_bad(self.problem, fit, self.expected)).any():
+            if not (light := outliers.could_be_bad(self.problem, fit)).any():
                 break
-            fullest = self.problem, fit
-            fit = self._repaired(self._without(fit, light))
-        return (
-            fullest if self.expected and fullest and len(fullest[1].mixture) > len(fit.mixture) else (self.problem, fit)
-        )
+            before, other = self.problem, self._repaired(self._without(fit, light), expected=False)
+            if self.expected and len(other.mixture) < len(fit.mixture):
+                self.problem = before
+                break
+            fit = other
+        return outliers.with_small_groups(self.problem, fit, self.most, self.rng) if self.expected else (self.problem, fit)
 
-    def _repaired(self, start: Fit) -> Fit:
+    def _repaired(self, start: Fit, expected: bool) -> Fit:
         """Grow and shrink the fit. Where it is full, or was overfull, try to split one component and drop another."""
-        grown = self._grown(start, self.most, self.expected)
+        grown = self._grown(start, self.most, expected)
         fit = self._shrunk(grown)
         for _ in range(REPAIRS if (len(fit.mixture) == self.most or fit is not grown) and self.most > 1 else 0):
             before, larger = self.problem, self._grown(fit, self.most + 1 + self.most // 8, expected=False)
