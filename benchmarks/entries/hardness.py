@@ -1,4 +1,7 @@
-"""Hard instances, calculators, oracles and tests. No other package has them, so most stand beside floors."""
+"""Hard instances, calculators, oracles and tests.
+
+No other package was found that has them, so most stand beside floors.
+"""
 
 from dataclasses import replace
 from functools import partial

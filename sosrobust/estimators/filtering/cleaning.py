@@ -55,7 +55,9 @@ class Cleaner:
         actions: list[Action] = [self.cut, *refinements, partial(self.cut, rough=True), self.trim]
         stages = [Stage(tests, actions) for tests in test_groups]
         if self.refines:
-            stages.insert(1, Stage([partial(_earlier_directions, least=FOLLOWED_SHARE * self.budget.eps)], refinements[-1:]))
+            stages.insert(
+                1, Stage([partial(_earlier_directions, least=FOLLOWED_SHARE * self.budget.eps)], refinements[-1:])
+            )
         (branch,) = explore(Branch(subset), stages, MAX_ROUNDS)
         return replace(branch, spared=self._spared.get(len(branch.rounds), 0.0))
 

@@ -47,7 +47,9 @@ class Resizer:
                 self.problem = before
                 break
             fit = other
-        return outliers.with_small_groups(self.problem, fit, self.most, self.rng) if self.expected else (self.problem, fit)
+        return (
+            outliers.with_small_groups(self.problem, fit, self.most, self.rng) if self.expected else (self.problem, fit)
+        )
 
     def _repaired(self, start: Fit, expected: bool) -> Fit:
         """Grow and shrink the fit. Where it is full, or was overfull, try to split one component and drop another."""
