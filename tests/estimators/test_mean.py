@@ -18,6 +18,13 @@ def test_error_is_below_eps_under_each_attack(bias, attack, known):
     assert sum(step.removed for step in fit.rounds) == pytest.approx(1 - fit.weights.mean())
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_bad_rows_deep_among_the_good_are_thinned_and_not_trimmed(bias, seed):
+    # Leaving them costs 2 eps, and trimming the farthest rows a little more.
+    sample = huber(30_000, 5, 0.02, "pancake", distance=2, rng=seed)
+    assert bias(sr.robust_mean(sample.X, 0.02, 1.0, rng=0).mean, sample) < 0.8 * 0.02
+
+
 @pytest.mark.parametrize("eps", [0.3, 0.4, 0.49])
 @pytest.mark.parametrize("covariance", [1.0, None])
 @pytest.mark.parametrize("options", [{"attack": "far"}, {"attack": "shell", "distance": 10, "clusters": 2}])

@@ -26,8 +26,9 @@ CONCLUSIVE = 2
 # after the refinement. Skewed inliers give scores that are not linear a thin shoulder, so those get clean cuts only.
 CLEAN_GAP, ROUGH_GAP = 0.01, 0.08
 # A refinement goes first if the first share of what it takes is bad: another score may tell the rows apart better.
-# Below the second it gains O(eps) at most, and inliers that are only nearly Gaussian would pay for it.
-PURITIES = 0.9, 0.4
+# Below the second it gains O(eps) at most, and inliers that are only nearly Gaussian would pay for it. A broken variance
+# bound waives the second: rows must then go, and a trim would take the farthest, which may all be good.
+PURE, WORTHWHILE = 0.9, 0.4
 # One trim takes at most this share of eps, so that the metric can follow, and aims this far below the level.
 TRIM_STEP, TRIM_AIM = 1 / 6, 0.98
 # A round that took a smaller share of eps met strays, and not a cluster that it could have left part of.
@@ -51,7 +52,7 @@ class Cleaner:
 
     def run(self, subset: Subset, test_groups: Sequence[Sequence[Test]]) -> Branch:
         """Filter until no test gives an action anything to do, then refine along the directions that were used."""
-        refinements = [partial(self.refine, purity=purity) for purity in PURITIES] if self.refines else []
+        refinements = [self.refine, partial(self.refine, rough=True)] if self.refines else []
         actions: list[Action] = [self.cut, *refinements, partial(self.cut, rough=True), self.trim]
         stages = [Stage(tests, actions) for tests in test_groups]
         if self.refines:
@@ -76,8 +77,8 @@ class Cleaner:
 
         return self._each_suspect("cut", branch, alarm, factors)
 
-    def refine(self, branch: Branch, alarm: Alarm, purity: float) -> list[Branch] | None:
-        """Scale down the rows that stand above the inliers' law, if this share of the weight so taken is bad."""
+    def refine(self, branch: Branch, alarm: Alarm, rough: bool = False) -> list[Branch] | None:
+        """Scale down the rows that stand above the inliers' law, if enough of the weight so taken is bad."""
         position = alarm.position
 
         def factors(suspect: Suspect) -> Floats | None:
@@ -89,6 +90,7 @@ class Cleaner:
             if (shares := self._shares[suspect]) is None:
                 return None
             lost = suspect.weights * (1 - shares)
+            purity = (0 if suspect.breaks_variance_bound else WORTHWHILE) if rough else PURE
             return shares if lost @ (1 - shares) >= purity * lost.sum() else None
 
         return self._each_suspect("refine", branch, alarm, factors)
