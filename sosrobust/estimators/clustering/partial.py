@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sosrobust.arguments import Seed, check_choice, check_count, check_eps
 from sosrobust.arrays import Integers
 from sosrobust.errors import InputError
-from sosrobust.estimators.clustering.separation_tests import sos_separation_test
+from sosrobust.estimators.clustering.separation_tests import axes_test, sos_separation_test
 from sosrobust.estimators.clustering.splits import Evidence, Split, linear_split, quadratic_split
 from sosrobust.estimators.degrees import degrees_for
 from sosrobust.estimators.filtering.budget import Budget, removable
@@ -139,6 +139,8 @@ class Splitter:
         spectral, sos = shape_tests(self.rng), [self._sos_if_supported]
         groups: dict[str, list[Sequence[Test]]] = {"auto": [spectral, sos], "sos": [sos], "spectral": [spectral]}
         stages = [Stage([self._while_room(test) for test in tests], actions) for tests in groups[self.method]]
+        if self.method != "sos":
+            stages.append(Stage([self._while_room(axes_test)], [self._linear]))
         leaves = list(explore(root, stages))
         labels = {id(leaf): label for label, leaf in enumerate(leaves)}
 

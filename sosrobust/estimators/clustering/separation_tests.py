@@ -27,6 +27,13 @@ from sosrobust.solvers.moments import solve_moments
 SPAN_SHARE = 1e-3
 
 
+def axes_test(branch: Branch) -> Iterator[Alarm]:
+    """Look along the principal axes. On few rows, a searched direction is too noisy to show many groups in a line."""
+    position = branch.subset.isotropic
+    if position.dimension > 1:
+        yield Alarm("principal axis", 2, 1.0, 1.0, position, linear_suspects(position, position.leading_axes()))
+
+
 def sos_separation_test(branch: Branch) -> Iterator[Alarm]:
     """Try to certify that every direction's kurtosis is near 3, from below and from above. Round each failure."""
     position = branch.subset.isotropic

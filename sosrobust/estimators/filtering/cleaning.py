@@ -26,8 +26,8 @@ CONCLUSIVE = 2
 # after the refinement. Skewed inliers give scores that are not linear a thin shoulder, so those get clean cuts only.
 CLEAN_GAP, ROUGH_GAP = 0.01, 0.08
 # A refinement goes first if the first share of what it takes is bad: another score may tell the rows apart better.
-# Below the second it gains O(eps) at most, and inliers that are only nearly Gaussian would pay for it. A broken variance
-# bound waives the second: rows must then go, and a trim would take the farthest, which may all be good.
+# Below the second it gains O(eps) at most, and inliers that are only nearly Gaussian would pay for it. A broken
+# variance bound waives the second: rows must then go, and a trim would take the farthest, which may all be good.
 PURE, WORTHWHILE = 0.9, 0.4
 # One trim takes at most this share of eps, so that the metric can follow, and aims this far below the level.
 TRIM_STEP, TRIM_AIM = 1 / 6, 0.98

@@ -18,6 +18,8 @@ from sosrobust.rows import Rows, sample_indices, whiten
 MOST_DIRECTIONS = 24
 # Above this dimension, so many block Krylov steps beat a full eigendecomposition.
 KRYLOV_DIMENSION, KRYLOV_STEPS = 300, 9
+# Groups that a search misses are usually far apart, and then show along one of this many principal axes.
+LEADING_AXES = 3
 # Half the width of the narrowest bins, in deviations.
 COARSE_STEP = 0.05
 # Searches run on at most this many numbers: 128 MB in float32.
@@ -28,12 +30,16 @@ Found = TypeVar("Found")
 
 @dataclass(frozen=True)
 class Position:
-    """A subset's rows as points W(x - mean), in float32, with their weights. `lattice` is the frame's, under W."""
+    """A subset's rows as points W(x - mean), in float32, with their weights.
+
+    `lattice` is the frame's, under W. So are the `units` of an isotropic position.
+    """
 
     points: Rows
     weights: Floats
     whitener: Floats
     lattice: Floats
+    units: Floats | None = None
     _found: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -64,6 +70,21 @@ class Position:
             return top_eigenpairs(self.covariance.__rmatmul__, start, KRYLOV_STEPS, len(start))
         values, vectors = np.linalg.eigh(self.covariance)
         return values[::-1][:MOST_DIRECTIONS], vectors.T[::-1][:MOST_DIRECTIONS]
+
+    def principal_axes(self, count: int) -> Floats:
+        """For each set of units, the directions in which the points spread most: shape (sets, count, dimension).
+
+        Their lengths are in proportion to those spreads. Unlike all else here, they are not affine equivariant.
+        """
+        if self.units is None:
+            return np.empty((0, count, self.dimension))
+        precisions, axes = np.linalg.eigh(self.units.mT @ self.units)
+        precisions = np.maximum(precisions, np.finfo(float).eps * precisions[:, -1:])
+        return (axes.mT * np.sqrt(precisions[:, :1] / precisions)[..., None])[:, :count]
+
+    def leading_axes(self) -> Floats:
+        """The first few principal axes in each set of units, as unit rows."""
+        return unit(self.principal_axes(LEADING_AXES).reshape(-1, self.dimension))
 
     @cached_property
     def squared_norms(self) -> Floats:

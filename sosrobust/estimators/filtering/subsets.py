@@ -13,12 +13,16 @@ from sosrobust.estimators.filtering.positions import Position, scatter
 from sosrobust.rows import Rows, weighted_mean, whiten
 from sosrobust.whitening import whitener_of
 
+# Columns whose scales differ by more than this factor from the median one count as differing by this factor.
+UNLIKE_UNITS = 1e3
+
 
 @dataclass(frozen=True)
 class Frame:
     """The rows, with a rough centre and column scales. `metric` is the whitener of a known covariance, if any.
 
-    `lattice` has a row for each column of rounded numbers: the move from one of its values to the next.
+    `lattice` has a row for each column of rounded numbers: the move from one of its values to the next. `units` is
+    for rows that are no longer in the data's own columns: see `units_under`.
     """
 
     rows: Rows
@@ -26,15 +30,28 @@ class Frame:
     scales: Floats
     metric: Floats | None
     lattice: Floats | None = None
+    units: Floats | None = None
 
     @staticmethod
-    def plain(rows: Rows, metric: Floats | None, lattice: Floats) -> Frame:
+    def plain(rows: Rows, metric: Floats | None, lattice: Floats, units: Floats | None) -> Frame:
         """The frame of rows that are already about the origin, and of moderate size."""
-        return Frame(rows, np.zeros(rows.dimension), np.ones(rows.dimension), metric, lattice)
+        return Frame(rows, np.zeros(rows.dimension), np.ones(rows.dimension), metric, lattice, units)
 
     def lattice_under(self, whitener: Floats) -> Floats:
         """The lattice of the whitened rows."""
         return np.empty((0, len(whitener))) if self.lattice is None else whiten(self.lattice, whitener)
+
+    def units_under(self, whitener: Floats) -> Floats:
+        """The whitened moves by one unit along each column: shape (2, columns, rank).
+
+        In the first set, a column's unit is its scale. In the second, the columns share a unit, as they were given.
+        """
+        if self.units is not None:
+            return whiten(self.units, whitener)
+        shared = np.sort(self.scales)[len(self.scales) // 2]
+        with np.errstate(over="ignore"):
+            ratios = np.clip(shared / self.scales, 1 / UNLIKE_UNITS, UNLIKE_UNITS)
+        return np.array([ratios**0, ratios])[..., None] * (whitener * self.scales).T
 
     @cached_property
     def standardised(self) -> Rows:
@@ -119,7 +136,8 @@ class Subset:
         """The subset whitened by its own covariance, within the subspace that it spans."""
         mean, whitener = self.mean, self.whitener
         points = self.rows.mapped(lambda block: whiten(block - mean, whitener), len(whitener))
-        return Position(points, self.weights, whitener, self.frame.lattice_under(whitener))
+        lattice, units = self.frame.lattice_under(whitener), self.frame.units_under(whitener)
+        return Position(points, self.weights, whitener, lattice, units)
 
     @cached_property
     def position(self) -> Position:

@@ -40,7 +40,8 @@ class Fit:
 class Problem:
     """Weighted float64 points whose pooled mean is about 0 and whose pooled covariance is about I (or its trace is).
 
-    `lattice` is that of the rounded columns, in these coordinates.
+    `lattice` and `units` are those of the data's frame, in these coordinates. Components that are `tied` share one
+    covariance.
     """
 
     points: Rows
@@ -48,6 +49,8 @@ class Problem:
     eps: float
     spherical: bool
     lattice: Floats
+    units: Floats | None = None
+    tied: bool = False
 
     @property
     def mass(self) -> float:
@@ -58,12 +61,13 @@ class Problem:
     def parameters(self) -> float:
         """The number of parameters of one component."""
         dimension = self.points.dimension
-        return dimension + 2 if self.spherical else (dimension + 1) * (dimension + 2) / 2
+        return dimension + 2 if self.spherical or self.tied else (dimension + 1) * (dimension + 2) / 2
 
     @property
     def subset(self) -> Subset:
         """The rows, for the filter's tests."""
-        frame = Frame.plain(self.points, np.ones(self.points.dimension) if self.spherical else None, self.lattice)
+        metric = np.ones(self.points.dimension) if self.spherical else None
+        frame = Frame.plain(self.points, metric, self.lattice, self.units)
         return Subset(frame, np.arange(self.points.count), self.weights)
 
     def settle(self, start: Mixture | Fit) -> Fit:
@@ -123,7 +127,10 @@ class Problem:
             means += old.means
         # A component of too few rows would collapse onto them. It keeps its shape instead.
         starved = own < (2 if self.spherical else dimension + 1)
-        covariances[starved], means[starved] = old.covariances[starved], old.means[starved]
+        if self.tied:
+            covariances[:] = np.average(covariances, axis=0, weights=own)
+        else:
+            covariances[starved], means[starved] = old.covariances[starved], old.means[starved]
         noise = float(np.clip(masses[-1] / self.mass, LEAST_NOISE, max(self.eps, LEAST_NOISE)))
         mixture = Mixture(own / own.sum(), means, covariances).thickened()
         if not self.spherical:

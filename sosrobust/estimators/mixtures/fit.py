@@ -12,6 +12,7 @@ from sosrobust.estimators.filtering.budget import OVERLAP
 from sosrobust.estimators.filtering.screening import screened
 from sosrobust.estimators.mixtures import outliers, starts
 from sosrobust.estimators.mixtures.background import without_background
+from sosrobust.estimators.mixtures.completion import completed
 from sosrobust.estimators.mixtures.coordinates import Coordinates
 from sosrobust.estimators.mixtures.em import Fit, Problem
 from sosrobust.estimators.mixtures.estimate import MixtureEstimate
@@ -61,15 +62,16 @@ def robust_mixture(
     parts, tree = ([remaining], None) if spherical else Splitter(most, eps, rows.count, generator).run(remaining)
     weights = np.sum([part.all_weights() for part in parts], axis=0)
     coordinates = Coordinates.of(remaining.reweighted(weights[remaining.indices]), spherical, eps)
-    problem = Problem(
-        coordinates.points(rows), weights, eps, spherical, remaining.frame.lattice_under(coordinates.whitener)
-    )
+    moves = remaining.frame.lattice_under(coordinates.whitener), remaining.frame.units_under(coordinates.whitener)
+    problem = Problem(coordinates.points(rows), weights, eps, spherical, *moves)
     start = starts.from_hypotheses(problem, most, generator) if spherical else None
     if start is None:
         whole = problem.subset
         start = Mixture.joined([starts.gaussian_of(whole.part(p.indices)) for p in parts], [p.mass for p in parts])
 
     problem, fit = Resizer(problem, most, k is not None, generator).run(start)
+    if k is not None and len(fit.mixture) < k and not spherical:
+        problem, fit = completed(problem, fit, k, generator)
     problem = replace(problem, weights=outliers.refiltered(problem, fit, generator))
     problem, fit = without_background(problem, problem.polish(fit), generator)
     return _result(problem, fit, k, tree, coordinates, rows)
@@ -87,6 +89,8 @@ def _result(
         notes.append(f"The rows support only {len(mixture)} of {k} components. The others have weight 0.")
         spare = mixture.only(np.zeros(k - len(mixture), int))
         mixture = Mixture.joined([mixture, spare], [1, 0])
+    if problem.tied:
+        notes.append("The components share one covariance, since these rows do not tell theirs apart.")
     if len(coordinates.whitener) < rows.dimension:
         notes.append(
             f"The covariances are singular: the rows span {len(coordinates.whitener)} of {rows.dimension} dimensions."

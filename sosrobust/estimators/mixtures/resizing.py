@@ -54,12 +54,12 @@ class Resizer:
     def _repaired(self, start: Fit, expected: bool) -> Fit:
         """Grow and shrink the fit. Where it is full, or was overfull, try to split one component and drop another."""
         grown = self._grown(start, self.most, expected)
-        fit = self._shrunk(grown)
+        fit = self.shrunk(grown)
         for _ in range(REPAIRS if (len(fit.mixture) == self.most or fit is not grown) and self.most > 1 else 0):
             before, larger = self.problem, self._grown(fit, self.most + 1 + self.most // 8, expected=False)
             if larger is fit:
                 break
-            other = self._shrunk(larger)
+            other = self.shrunk(larger)
             if self.problem is before and not self._is_better(other, fit):
                 break
             fit = other
@@ -102,7 +102,7 @@ class Resizer:
                 room -= len(replacement.mixture) - 1
         return self.problem.settle(replace(fit, mixture=Mixture.joined(parts, fit.mixture.weights)))
 
-    def _shrunk(self, fit: Fit) -> Fit:
+    def shrunk(self, fit: Fit) -> Fit:
         """Drop components down to the most, and then any that do not pay. Those go first whose rows lose least."""
         problem, start = self.problem, fit
         penalty = problem.parameters * (1 if self.expected else np.log(problem.mass) / 2)  # Akaike's, or Schwarz's

@@ -8,12 +8,17 @@ import numpy as np
 from scipy.special import chdtri
 
 from sosrobust.arrays import Floats
+from sosrobust.estimators.filtering import levels
 from sosrobust.estimators.filtering.positions import Position
 from sosrobust.polynomials import sphere
 
 # Starts: as many as give WORK projections, within these limits. At the least, a cluster that holds a tenth
 # of the rows is missed by all of them with probability 3%.
 FEWEST_STARTS, MOST_STARTS, WORK = 32, 64, 1e5
+# Groups that leave the kurtosis at 3 hide from those starts in many columns, however far apart they are. So from this
+# many columns on, principal axes are starts too. They are not affine equivariant, so what they reach counts only if it
+# is significant, and this many times the rest.
+AXES_FROM, AXIS_LEAD = 9, 1.5
 # Steps in which each start follows one feature, and then all. Far from a maximum, the others only add noise.
 SEPARATE_STEPS, JOINT_STEPS = 7, 3
 # The search runs on a sample of this many rows, or of this many per column if that is more.
@@ -54,8 +59,10 @@ def least_normal_directions(position: Position, rng: np.random.Generator) -> tup
     points = _drawn_in(points, shares)
     weighted, squared_norms = points * shares[:, None], np.vecdot(points, points)
     starts = int(np.clip(WORK / len(points), FEWEST_STARTS, min(MOST_STARTS, max(8 * points.shape[1], FEWEST_STARTS))))
-    directions = sphere.unit(np.vstack([squared_norms @ weighted, points[rng.integers(len(points), size=starts)]]))
-    followed = np.eye(4)[np.arange(len(directions)) % 4]
+    drawn = np.vstack([squared_norms @ weighted, points[rng.integers(len(points), size=starts)]])
+    axes = position.leading_axes() if position.dimension >= AXES_FROM else drawn[:0]
+    directions = sphere.unit(np.vstack([drawn, axes], dtype=np.float32))
+    followed = np.vstack([np.eye(4)[np.arange(len(drawn)) % 4], np.ones((len(axes), 4))])
     best, statistics = directions.copy(), np.zeros(len(directions))
     features, along = (np.empty((len(directions), width, len(points)), np.float32) for width in (4, 1))
 
@@ -66,13 +73,15 @@ def least_normal_directions(position: Position, rng: np.random.Generator) -> tup
         better = (reached := weights.sum() * np.vecdot(deviations, deviations)) > statistics
         best[better], statistics[better] = directions[better], reached[better]
         if step == 0:
-            typical = float(np.sort(reached)[len(reached) // 4])  # a true signal raises the upper ones
+            typical = float(np.sort(reached[: len(drawn)])[len(drawn) // 4])  # a true signal raises the upper ones
         # For g the features' best combination, the next direction is E z g'(<v, z>) - E g''(<v, z>) v.
         mix = (deviations * followed if step < SEPARATE_STEPS else deviations) @ WHITENER
         slopes = np.matmul((mix @ DERIVATIVE).astype(np.float32)[:, None], features, out=along)[:, 0]
         bend = (mix * means @ FREQUENCIES**2).astype(np.float32)[:, None]
         directions = sphere.unit(slopes @ weighted + (bend + 1e-12) * directions)  # with no gradient, a start stays
     order = np.argsort(-statistics)
+    bar = max(levels.non_normality(position.dimension), AXIS_LEAD * statistics[: len(drawn)].max())
+    order = order[(order < len(drawn)) | (statistics[order] > bar)]
     order = order[sphere.distinct(best[order])]
     return best[order].astype(np.float64), statistics[order], typical
 
