@@ -25,7 +25,8 @@ def no_thinner_than(lattice: Floats, covariances: Floats) -> Floats:
 
     That is when each rounded column's variance, given the others, is at least step² / 2π.
     """
-    lattice = lattice[np.vecdot(lattice, lattice) < CATEGORICAL_STEP**2]
+    steps = np.linalg.norm(lattice, axis=1)  # zero for a column that is constant on these rows
+    lattice = lattice[(steps > np.finfo(float).eps) & (steps < CATEGORICAL_STEP)]
     if not len(lattice):
         return covariances
     given_others = 1 / np.vecdot(lattice @ np.linalg.inv(covariances), lattice)

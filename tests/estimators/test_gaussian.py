@@ -19,6 +19,15 @@ def test_clusters_that_do_not_raise_the_fourth_moment(covariance_ratio, eps):
     assert covariance_ratio(sr.robust_gaussian(sample.X, eps, rng=0).covariance, sample) < 1.05
 
 
+@pytest.mark.parametrize(("eps", "distance"), [(0.2, 4), (0.3, 15), (0.35, 30)])
+@pytest.mark.parametrize("units", [1, np.geomspace(1e-6, 1e6, 30)])
+def test_symmetric_clusters_that_keep_the_kurtosis_at_3(eps, distance, units):
+    sample = huber(4500, 30, eps, "two-sided", distance=distance, condition=30, rng=1)
+    covariance = sr.robust_gaussian(sample.X * units, eps, rng=0).covariance / units / np.reshape(units, (-1, 1))
+    oracle = np.linalg.norm(np.cov(sample.inliers.T) - sample.covariance)
+    assert np.linalg.norm(covariance - sample.covariance) < 1.1 * oracle
+
+
 def test_certificate_bounds_hold_for_the_true_inliers():
     sample = huber(20_000, 6, 0.02, "shell", distance=5, condition=100, rng=0)
     fit = sr.robust_gaussian(sample.X, 0.02, rng=0)

@@ -1,6 +1,6 @@
 """From a score to a split, with the evidence that no component is cut in two."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,12 +9,15 @@ from scipy.special import entr, expit
 from sosrobust.arrays import Floats, Integers, Mask
 from sosrobust.estimators.filtering.loop import Alarm
 from sosrobust.estimators.filtering.positions import scatter
+from sosrobust.estimators.filtering.scores.histogram import Histogram
 from sosrobust.estimators.filtering.scores.suspect import Suspect
 from sosrobust.estimators.rounded import no_thinner_than
 from sosrobust.rows import sample_indices
 
 # A valley splits when its density is at most this share of the lower peak's. Two equal Gaussians then lose 3% each.
 DEEPEST_VALLEY = 0.35
+# Bins this many times finer show the valleys between a dozen groups in a line, which the usual ones span.
+FINER = 4
 # A quadratic splits when the rows expected on the wrong side are at most this share of the smaller part.
 MOST_ASTRAY = 0.05
 # Steps in which a rough split is replaced by the discriminant of its two sides, and the rows that they use.
@@ -60,9 +63,16 @@ def _split(alarm: Alarm, side: Mask, overlap: float, direction: Floats | None) -
 
 def linear_split(alarm: Alarm, least: float) -> Split | None:
     """The cut at the deepest valley along any of the alarm's directions, with at least this weight on each side."""
+    linear = [suspect for suspect in alarm.suspects if suspect.direction is not None]
+    usual = ((suspect, suspect.histogram) for suspect in linear)
+    fine = ((suspect, Histogram.of(suspect.ranking, suspect.step, FINER)) for suspect in linear)
+    return _at_a_valley(alarm, usual, least) or _at_a_valley(alarm, fine, least)
+
+
+def _at_a_valley(alarm: Alarm, views: Iterable[tuple[Suspect, Histogram | None]], least: float) -> Split | None:
     best: Split | None = None
-    for suspect in alarm.suspects:
-        if suspect.direction is None or (histogram := suspect.histogram) is None:
+    for suspect, histogram in views:
+        if histogram is None:
             continue
         place, depth = histogram.valley(least)
         if depth <= (best.evidence.overlap if best else DEEPEST_VALLEY):

@@ -52,7 +52,7 @@ class Cleaner:
 
     def run(self, subset: Subset, test_groups: Sequence[Sequence[Test]]) -> Branch:
         """Filter until no test gives an action anything to do, then refine along the directions that were used."""
-        refinements = [self.refine, partial(self.refine, rough=True)] if self.refines else []
+        refinements: list[Action] = [self.refine, partial(self.refine, rough=True)] if self.refines else []
         actions: list[Action] = [self.cut, *refinements, partial(self.cut, rough=True), self.trim]
         stages = [Stage(tests, actions) for tests in test_groups]
         if self.refines:

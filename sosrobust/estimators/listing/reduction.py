@@ -56,6 +56,7 @@ def reduce_list(
     return reduced(listed, rows, alpha, metric_for(covariance, rows), radius)
 
 
+@np.errstate(over="ignore")  # a distance past the largest float is just a large one
 def reduced(means: Floats, rows: Rows, alpha: float, metric: Floats, radius: float) -> Integers:
     """`reduce_list`, on checked arguments."""
 
@@ -67,6 +68,7 @@ def reduced(means: Floats, rows: Rows, alpha: float, metric: Floats, radius: flo
     return cover(means, metric, 2 * radius, is_supported)
 
 
+@np.errstate(over="ignore")
 def cover(
     means: Floats, metric: Floats, separation: float, accept: Callable[[int, list[int]], bool] = lambda *_: True
 ) -> Integers:

@@ -16,7 +16,7 @@ from sosrobust.estimators.mixtures.em import Fit, Problem
 
 # The bins of the score, by the share of the inliers that is less dense. Those below TAIL may lose weight.
 LEVELS, TAIL = np.array([0, 0.001, 0.003, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 0.7, 0.85, 1]), 0.1
-DRAWS, RISK = 20_000, 1e-4
+MOST_DRAWS, DRAWS_PER_ROW, RISK = 20_000, 20, 1e-4
 # Rounds of trimming and of giving back, and EM's steps in each.
 TRIMS, RETURNS, STEPS = 8, 3, 4
 
@@ -46,7 +46,7 @@ def without_background(problem: Problem, fit: Fit, rng: np.random.Generator) -> 
 
 def _bins(problem: Problem, fit: Fit, rng: np.random.Generator) -> Integers:
     mixture = fit.mixture
-    edges = np.quantile(mixture.log_density(mixture.sample(DRAWS, rng)[0]), LEVELS[1:-1])
+    edges = np.quantile(mixture.log_density(mixture.sample(_draws(problem.points.count), rng)[0]), LEVELS[1:-1])
     return np.searchsorted(edges, problem.points.scores(mixture.log_density))
 
 
@@ -54,4 +54,9 @@ def _follows_the_law(bins: Integers, weights: Floats) -> bool:
     """A chi-square test, which allows for the noise of the simulation."""
     mass = weights.sum()
     counts, expected = np.bincount(bins, weights, len(LEVELS) - 1), mass * np.diff(LEVELS)
-    return bool(np.sum((counts - expected) ** 2 / (expected + 1)) / (1 + mass / DRAWS) < chdtri(len(counts) - 1, RISK))
+    statistic = np.sum((counts - expected) ** 2 / (expected + 1)) / (1 + mass / _draws(len(weights)))
+    return bool(statistic < chdtri(len(counts) - 1, RISK))
+
+
+def _draws(count: int) -> int:
+    return min(DRAWS_PER_ROW * count, MOST_DRAWS)

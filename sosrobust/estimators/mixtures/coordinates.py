@@ -35,6 +35,8 @@ class Coordinates:
         reach = subset.rows.scores(lambda block: np.abs(block - subset.frame.pivot).max(axis=1))
         near = subset.reweighted(1.0 * (reach <= FAR * np.quantile(reach, 1 - removable(eps))))
         scale = np.sqrt(near.covariance.diagonal().mean()) or np.sqrt(subset.covariance.diagonal().mean())
+        if scale == 0:
+            raise InputError("The rows' variance underflows float64. Rescale the data.")
         identity = np.eye(len(near.mean))
         return Coordinates(near.mean, identity / scale, identity * scale)
 

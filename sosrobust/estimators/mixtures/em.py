@@ -23,6 +23,8 @@ LEAST_NOISE = 1e-6
 TOLERANCE, MAX_STEPS = 3e-6, 300
 # The same while candidates are compared.
 TRIAL_TOLERANCE, TRIAL_STEPS = 1e-4, 40
+# On few rows, the tolerances are those of this many. Smaller gains are far below the sampling noise.
+TOLERANCE_ROWS = 1000
 # Rows of lower responsibility are left out of a covariance.
 NEGLIGIBLE = 1e-7
 
@@ -93,7 +95,7 @@ class Problem:
         )
         for _ in tracked(iter(range(steps)), "fitting", "steps"):
             previous, fit = fit, self._step(fit)
-            if fit.score - previous.score < tolerance:
+            if fit.score - previous.score < tolerance * max(TOLERANCE_ROWS / self.points.count, 1):
                 break
         return fit
 

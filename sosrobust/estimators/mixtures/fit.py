@@ -12,12 +12,12 @@ from sosrobust.estimators.filtering.budget import OVERLAP
 from sosrobust.estimators.filtering.screening import screened
 from sosrobust.estimators.mixtures import outliers, starts
 from sosrobust.estimators.mixtures.background import without_background
-from sosrobust.estimators.mixtures.completion import completed
 from sosrobust.estimators.mixtures.coordinates import Coordinates
 from sosrobust.estimators.mixtures.em import Fit, Problem
 from sosrobust.estimators.mixtures.estimate import MixtureEstimate
 from sosrobust.estimators.mixtures.model import Mixture
 from sosrobust.estimators.mixtures.resizing import Resizer
+from sosrobust.estimators.mixtures.rivals import better_of_two
 from sosrobust.rows import Rows, as_rows
 
 # With k=None, at most this many components are considered.
@@ -30,7 +30,7 @@ def robust_mixture(
     """Learn a mixture of k Gaussians when a share `eps` of the rows may be adversarial.
 
     "full" clusters while it can, and decomposes the Hermite tensors of what remains. "spherical" starts from list
-    decoding. Both end with an EM that resists outliers.
+    decoding. Both end with an EM that resists outliers. On few rows, "full" components may share one covariance.
 
     Parameters
     ----------
@@ -70,8 +70,8 @@ def robust_mixture(
         start = Mixture.joined([starts.gaussian_of(whole.part(p.indices)) for p in parts], [p.mass for p in parts])
 
     problem, fit = Resizer(problem, most, k is not None, generator).run(start)
-    if k is not None and len(fit.mixture) < k and not spherical:
-        problem, fit = completed(problem, fit, k, generator)
+    if not spherical:
+        problem, fit = better_of_two(problem, fit, most, k is not None, generator)
     problem = replace(problem, weights=outliers.refiltered(problem, fit, generator))
     problem, fit = without_background(problem, problem.polish(fit), generator)
     return _result(problem, fit, k, tree, coordinates, rows)
@@ -90,7 +90,7 @@ def _result(
         spare = mixture.only(np.zeros(k - len(mixture), int))
         mixture = Mixture.joined([mixture, spare], [1, 0])
     if problem.tied:
-        notes.append("The components share one covariance, since these rows do not tell theirs apart.")
+        notes.append("The components share one covariance, since the rows are too few to tell theirs apart.")
     if len(coordinates.whitener) < rows.dimension:
         notes.append(
             f"The covariances are singular: the rows span {len(coordinates.whitener)} of {rows.dimension} dimensions."

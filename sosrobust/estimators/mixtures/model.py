@@ -68,11 +68,6 @@ class Mixture:
         covariances = matrix @ self.covariances @ matrix.T
         return Mixture(self.weights, self.means @ matrix.T + offset, (covariances + covariances.mT) / 2)
 
-    def lifted(self, axes: Floats) -> Mixture:
-        """The law that is this one along orthonormal rows, and N(0, I) across them."""
-        inside = self.mapped(axes.T, np.zeros(axes.shape[1]))
-        return Mixture(self.weights, inside.means, inside.covariances + (np.eye(axes.shape[1]) - axes.T @ axes))
-
     def thickened(self) -> Mixture:
         """With a ridge on each covariance, for coordinates in which the pooled variance is 1."""
         sizes = np.maximum(np.trace(self.covariances, axis1=1, axis2=2), 1)

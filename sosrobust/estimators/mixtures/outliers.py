@@ -42,7 +42,7 @@ def are_bad(problem: Problem, fit: Fit) -> Mask:
     usual = np.median(scales) if light.all() else scales[~light]
     odd = (scales < usual.min() + np.log(CLUMP)) | (scales > usual.max() + np.log(WIDEST))
     remnants = problem.weights @ shares < shares.sum(axis=0) / 2
-    return (light & odd) | (remnants & (weights < weights.max()))
+    return ((light & odd) | remnants) & (weights < weights.max())
 
 
 def could_be_bad(problem: Problem, fit: Fit) -> Mask:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from sosrobust.rows import sample_indices
 
 # A component is examined on at most this many rows, or this many per parameter if that is more.
 EXAMINED_ROWS, EXAMINED_PER_PARAMETER = 30_000, 80
+# With fewer rows per parameter than this, moments up to order 6 are noise, and are not searched.
+MOMENT_ROWS = 10
 # The tournament's entrants, and how many of its leaders are polished.
 ENTRANTS, FINALISTS = 5, 2
 # A split is a clustering, and needs no search by moments, if this share of the lighter side is in doubt.
@@ -52,6 +55,8 @@ def best_replacement(
     penalty = local.parameters * (EXPECTED_PENALTY if expected else np.log(local.mass) / 2)  # or else Schwarz's
     baseline, best = local.polish(single, 3).score, None
     groups = _spherical_starts(subset, single.mixture, room, rng) if local.spherical else _starts(subset, room, rng)
+    if not local.spherical and local.mass < MOMENT_ROWS * local.parameters:
+        groups = islice(groups, 1)
     for tried, starts in enumerate(groups):
         winner = max((local.settle(replace(single, mixture=start)) for start in starts), key=lambda trial: trial.score)
         gain = (winner.score - baseline) * local.mass - (len(winner.mixture) - 1) * penalty

@@ -53,7 +53,9 @@ def moment_candidates(position: Position, k: int, rng: np.random.Generator) -> l
     points = position.points.mapped(lambda block: block @ axes.T, len(axes))
     tensors = hermite.sample_tensors(points, position.weights, 4)
     found = candidates(tensors, partial(_moments_along, points, position.weights), k, rng)
-    return [mixture.lifted(axes) for mixture in found]
+    outside = np.eye(position.dimension) - axes.T @ axes
+    lifted = (mixture.mapped(axes.T, np.zeros(position.dimension)) for mixture in found)
+    return [Mixture(mixture.weights, mixture.means, mixture.covariances + outside) for mixture in lifted]
 
 
 def _suspect_axes(position: Position, rng: np.random.Generator) -> Floats:

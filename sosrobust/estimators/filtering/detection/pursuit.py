@@ -60,6 +60,7 @@ def least_normal_directions(position: Position, rng: np.random.Generator) -> tup
     weighted, squared_norms = points * shares[:, None], np.vecdot(points, points)
     starts = int(np.clip(WORK / len(points), FEWEST_STARTS, min(MOST_STARTS, max(8 * points.shape[1], FEWEST_STARTS))))
     drawn = np.vstack([squared_norms @ weighted, points[rng.integers(len(points), size=starts)]])
+    drawn[np.vecdot(drawn, drawn) == 0] = 1  # a row at the mean points nowhere
     axes = position.leading_axes() if position.dimension >= AXES_FROM else drawn[:0]
     directions = sphere.unit(np.vstack([drawn, axes], dtype=np.float32))
     followed = np.vstack([np.eye(4)[np.arange(len(drawn)) % 4], np.ones((len(axes), 4))])

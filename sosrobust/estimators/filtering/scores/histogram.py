@@ -43,7 +43,7 @@ class Histogram:
     spread: float
 
     @staticmethod
-    def of(ranking: Ranking, step: float = 0.0) -> Histogram | None:
+    def of(ranking: Ranking, step: float = 0.0, fineness: float = 1.0) -> Histogram | None:
         """None when there are too few rows, or half of them tie.
 
         Scores on a lattice of this `step` get bins of a whole number of steps, since any others would show ripples.
@@ -51,7 +51,7 @@ class Histogram:
         low, median, high = ranking.quantiles(0.25, 0.5, 0.75).tolist()
         if ranking.mass < FEWEST_ROWS or (spread := (high - low) / QUARTILE_RANGE) <= 0:
             return None
-        width = min(max(5 / ranking.mass ** (1 / 3), 0.1), 0.8)  # the usual n^(-1/3) rate
+        width = min(max(5 / ranking.mass ** (1 / 3), 0.1), 0.8) / fineness  # the usual n^(-1/3) rate
         if step >= FINEST_STEP * spread:
             steps = max(round(width * spread / step), 1)
             width, median = steps * step / spread, median + step / 2 * (steps % 2 == 0)  # no edge on a lattice point
