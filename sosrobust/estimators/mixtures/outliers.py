@@ -20,8 +20,10 @@ from sosrobust.estimators.mixtures.starts import gaussian_of
 
 # A group light enough to be all bad is a component only if its deviation is within these factors of a heavy one's.
 TIGHTEST, WIDEST = 0.5, 2.5
-# At this factor it is a clump, and is dropped even if it has been fitted already.
+# At this factor, overall or in one direction, it is a clump, and is dropped even if it has been fitted already.
 CLUMP = 0.15
+# With fewer rows for each column than this, a group's covariance is flat by chance.
+ROWS_PER_COLUMN = 3
 # A group with less than this share of eps·n rows is more likely one of several groups of outliers.
 SMALLEST_GROUP = 1 / 3
 # A component is in doubt only below this share of the weight of a typical row's component.
@@ -36,11 +38,15 @@ LEAST_SHARE = 0.02
 
 
 def are_bad(problem: Problem, fit: Fit) -> Mask:
-    """The light components that are far tighter or wider than the others, or mostly made of rows already set aside."""
+    """The light components that are far tighter, flatter or wider than the others, or mostly of rows set aside."""
     scales, weights = fit.mixture.log_scales, fit.mixture.weights
     light, shares = weights <= plausible(problem.eps, problem.mass), problem.posterior(fit)[0][:, :-1]
     usual = np.median(scales) if light.all() else scales[~light]
     odd = (scales < usual.min() + np.log(CLUMP)) | (scales > usual.max() + np.log(WIDEST))
+    if not problem.spherical and not light.all():
+        thinnest = np.linalg.eigvalsh(fit.mixture.covariances)[:, 0]
+        well_sampled = weights * problem.mass >= ROWS_PER_COLUMN * (problem.points.dimension + 1)
+        odd |= well_sampled & (thinnest < CLUMP**2 * thinnest[~light].min())
     remnants = problem.weights @ shares < shares.sum(axis=0) / 2
     return ((light & odd) | remnants) & (weights < weights.max())
 
@@ -58,7 +64,7 @@ def with_small_groups(problem: Problem, fit: Fit, k: int, rng: np.random.Generat
     A group also takes the place of a component that is much lighter.
     """
     outlying = np.flatnonzero((problem.weights == 0) | (problem.posterior(fit)[0][:, -1] > 0.5))
-    fewest = max(3 * (problem.points.dimension + 1), SMALLEST_GROUP * problem.eps * problem.points.count)
+    fewest = max(ROWS_PER_COLUMN * (problem.points.dimension + 1), SMALLEST_GROUP * problem.eps * problem.points.count)
     if len(fit.mixture) >= k:
         fewest = max(fewest, HEAVIER * fit.mixture.weights.min() * problem.mass)
     if len(outlying) < fewest:

@@ -12,15 +12,18 @@ from sosrobust.estimators.listing.neighbourhoods import squared_distances
 from sosrobust.estimators.mixtures.em import LEAST_NOISE, Fit
 from sosrobust.estimators.mixtures.model import Mixture
 
-# Runs in each set of units, and the rows tried for each centre of a run's start.
-RESTARTS, TRIED_PER_CENTRE = 3, 4
+# Runs on each choice of axes, and the rows tried for each centre of a run's start.
+RESTARTS, TRIED_PER_CENTRE = 2, 4
+# Groups in a line or a plane leave most axes to noise. So one choice is those this many times as long as the last.
+PROMINENT = 1.5
 
 
 def partitions(points: Floats, position: Position, count: int, rng: np.random.Generator) -> Iterator[Fit]:
     """Fits of up to `count` groups to the points, whose isotropic position is given. Scores lack a constant."""
     for axes in position.principal_axes(count - 1):
-        along = position.project(axes).T.astype(np.float64)
-        for _ in range(RESTARTS):
+        projections, spreads = position.project(axes).T.astype(np.float64), np.linalg.norm(axes, axis=1)
+        prominent = projections[:, spreads >= min(PROMINENT * spreads[-1], spreads[0])]
+        for along in [projections, prominent] * RESTARTS:
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # of an empty group
                 labels = scipy.cluster.vq.kmeans2(along, _spread_centres(along, count, rng), minit="matrix")[1]
             yield _tied_fit(points, labels)

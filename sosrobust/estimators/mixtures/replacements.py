@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
@@ -54,9 +53,8 @@ def best_replacement(
         return None
     penalty = local.parameters * (EXPECTED_PENALTY if expected else np.log(local.mass) / 2)  # or else Schwarz's
     baseline, best = local.polish(single, 3).score, None
-    groups = _spherical_starts(subset, single.mixture, room, rng) if local.spherical else _starts(subset, room, rng)
-    if not local.spherical and local.mass < MOMENT_ROWS * local.parameters:
-        groups = islice(groups, 1)
+    most = min(room + 1, 3) if local.mass >= MOMENT_ROWS * local.parameters else 1
+    groups = _spherical_starts(subset, single.mixture, room, rng) if local.spherical else _starts(subset, most, rng)
     for tried, starts in enumerate(groups):
         winner = max((local.settle(replace(single, mixture=start)) for start in starts), key=lambda trial: trial.score)
         gain = (winner.score - baseline) * local.mass - (len(winner.mixture) - 1) * penalty
@@ -80,13 +78,13 @@ def _fails_a_test(subset: Subset, rng: np.random.Generator) -> bool:
     return any(quadratic_test(branch, rng)) or any(a.value > CLEARLY * a.level for a in pursuit_test(branch, rng))
 
 
-def _starts(subset: Subset, room: int, rng: np.random.Generator) -> Iterator[list[Mixture]]:
-    """Two halves. Then, for two components and for three, the leaders among the moment search's candidates."""
+def _starts(subset: Subset, most: int, rng: np.random.Generator) -> Iterator[list[Mixture]]:
+    """Two halves. Then, for two components and up to `most`, the leaders among the moment search's candidates."""
     position, colouring = subset.isotropic, subset.covariance @ subset.whitener.T
     if position.dimension == 0:
         return
     yield [_halves(position, rng).mapped(colouring, subset.mean).thickened()]
-    for k in range(2, min(room, 2) + 2):
+    for k in range(2, most + 1):
         entrants = moment_candidates(position, k, rng)[:ENTRANTS]
         leaders = tournament(entrants, position.points, position.weights, rng)[:FINALISTS]
         yield [leader.mapped(colouring, subset.mean).thickened() for leader in leaders]

@@ -37,7 +37,8 @@ def better_of_two(
         return problem, fit
 
     fit, shared = problem.polish(fit, 1), tied.polish(start, 2)
-    if not (shared.score > fit.score or (expected and count < most) or _has_few_rows(problem, count + 1)):
+    is_doubtful = (expected and count < most) or _has_few_rows(problem, count + 1)
+    if not is_doubtful and _merit(tied, shared) < _merit(problem, fit):
         return problem, fit
     shared = tied.settle(shared)
     # On fewer rows, a covariance fits so much better without some of them that dropping any group would seem to pay.

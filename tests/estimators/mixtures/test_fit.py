@@ -156,3 +156,17 @@ def test_a_chosen_k_keeps_no_copies_and_no_clusters_of_outliers():
 def test_a_clump_inside_a_component_is_set_aside(seed):
     sample = mixture(8000, 10, 5, 0.08, "spherical", "shell", separation=6, distance=1, imbalance=3, rng=0)
     assert total_variation(sr.robust_mixture(sample.X, 5, 0.08, "spherical", rng=seed), sample.truth, rng=0) < 0.05
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_flat_sheet_of_outliers_takes_no_overlapping_components_place(seed):
+    sample = mixture(11_000, 16, 2, 0.1, "overlapping", "pancake", distance=2.5, rng=seed)
+    fit = sr.robust_mixture(sample.X, 2, 0.1, rng=0)
+    assert np.mean(fit.labels[sample.labels < 0] == -1) > 0.9
+    assert excess(fit, sample) < 0.04  # the sheet as a component costs 0.1
+
+
+def test_a_light_flat_component_keeps_a_place_that_nothing_else_needs(rng):
+    X = rng.standard_normal((6000, 8))
+    X[:400, 0] = 6 + X[:400, 0] / 20
+    assert sr.robust_mixture(X, 2, 0.1, rng=0).weights == pytest.approx([14 / 15, 1 / 15], abs=0.005)
