@@ -12,8 +12,9 @@ from measure import table
 import sosrobust as sr
 from sosrobust.datasets import ATTACKS, INLIERS
 
-EPS, RANDOM_TRIES, CLIMBS = 0.1, 30, 30
-SHAPES = (4000, 13), (300, 6)
+RANDOM_TRIES, CLIMBS, MIXTURE_EPS = 30, 30, 0.05
+# Rows, columns and eps.
+SETTINGS = (4000, 13, 0.1), (300, 6, 0.1), (2000, 4, 0.3)
 LAWS = "gaussian", "student", "exponential", "poisson"
 
 
@@ -64,40 +65,43 @@ def check(certificate, X, good):
         assert sr.certify_moments(good, claim.assumption.degree, covariance=metric).upper > claim.assumption.bound
 
 
-def mean_error(X, good, covariance=None):
-    fit = sr.robust_mean(X, EPS, covariance, rng=0)
+def mean_error(X, good, eps, covariance=None):
+    fit = sr.robust_mean(X, eps, covariance, rng=0)
     check(fit.certificate, X, good)
     return np.linalg.norm(fit.mean - good.mean(axis=0))
 
 
-def covariance_error(X, good):
-    fit = sr.robust_gaussian(X, EPS, rng=0)
+def median_error(X, good, eps):
+    return np.linalg.norm(sr.classical.geometric_median(X) - good.mean(axis=0))
+
+
+def covariance_error(X, good, eps):
+    fit = sr.robust_gaussian(X, eps, rng=0)
     check(fit.certificate, X, good)
     return np.linalg.norm(fit.covariance - np.cov(good.T))
 
 
-def list_error(X, good):
-    best = sr.list_decode(X, EPS, rng=0).select(good)
+def list_error(X, good, alpha):
+    best = sr.list_decode(X, alpha, rng=0).select(good)
     check(best.certificate, X, good)
     return np.linalg.norm(best.mean - good.mean(axis=0))
 
 
-# For each estimator, the share of bad rows and its error.
-TARGETS = {
-    "robust_mean, known covariance": (EPS, partial(mean_error, covariance=1.0)),
-    "robust_mean": (EPS, mean_error),
-    "geometric median": (EPS, lambda X, good: np.linalg.norm(sr.classical.geometric_median(X) - good.mean(axis=0))),
-    "robust_gaussian (Frobenius)": (EPS, covariance_error),
-    "list_decode": (1 - EPS, list_error),
+ERRORS = {
+    "robust_mean, known covariance": partial(mean_error, covariance=1.0),
+    "robust_mean": mean_error,
+    "geometric median": median_error,
+    "robust_gaussian (Frobenius)": covariance_error,
+    "list_decode, alpha = eps": list_error,
 }
 
 
-def worst(share, error, law, count, dimension):
-    bad = round(share * count)
+def worst(error, law, count, dimension, eps):
+    bad = round((1 - eps if error is list_error else eps) * count)
     good, search = INLIERS[law](np.random.default_rng(0), (count - bad, dimension)), np.random.default_rng(1)
 
     def tried(attack):
-        return error(np.vstack([good, attack.rows(bad, dimension, np.random.default_rng(2))]), good), attack
+        return error(np.vstack([good, attack.rows(bad, dimension, np.random.default_rng(2))]), good, eps), attack
 
     best = max((tried(Attack.drawn(search)) for _ in range(RANDOM_TRIES)), key=lambda pair: pair[0])
     for _ in range(CLIMBS):
@@ -110,14 +114,14 @@ def mixture_errors():
         errors = {}
         for attack in sorted(ATTACKS.keys() - {"obstacle", "decoys", "far", "centre"}):
             for distance in 1.5, 2.5, 4, 7:
-                sample = sr.datasets.mixture(8000, 5, 3, EPS / 2, shape, attack, distance=distance, rng=0)
-                fit = sr.robust_mixture(sample.X, 3, EPS / 2, rng=0)
+                sample = sr.datasets.mixture(8000, 5, 3, MIXTURE_EPS, shape, attack, distance=distance, rng=0)
+                fit = sr.robust_mixture(sample.X, 3, MIXTURE_EPS, rng=0)
                 errors[f"{attack} at {distance}"] = sr.mixtures.total_variation(fit, sample.truth, rng=0)
         yield shape, float(np.median(list(errors.values()))), max(errors.values()), max(errors, key=errors.get)
 
 
 if __name__ == "__main__":
-    for shape in SHAPES:
-        rows = ([name, *(worst(*target, law, *shape) for law in LAWS)] for name, target in TARGETS.items())
-        table("Worst error found, and the attack's distance: {:,} × {}".format(*shape), ["estimator", *LAWS], rows)
+    for setting in SETTINGS:
+        rows = ([name, *(worst(error, law, *setting) for law in LAWS)] for name, error in ERRORS.items())
+        table("Worst error found: {:,} × {}, eps = {}".format(*setting), ["estimator", *LAWS], rows)
     table("Total variation of robust_mixture, 8,000 × 5", ["shape", "median", "worst", "under"], mixture_errors())
