@@ -20,6 +20,10 @@ from sosrobust.rows import finite_array
 SMALLEST_LOG = -80
 # Added to each variance, as a share of the pooled one, so that a collapsed component stays positive definite.
 RIDGE = 1e-12
+# Within this many deviations of the origin, expanding a sphere's squared distances loses at most 1e-8.
+FARTHEST_SPHERE = 1e4
+# Points are whitened in parts that fit a core's cache, but are wide enough for a fast product.
+CACHED_NUMBERS, FEWEST_POINTS = 1 << 16, 128
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,9 @@ class Mixture:
 
     @cached_property
     def _whiteners(self) -> Floats:
-        return np.linalg.inv(self.roots)
+        """Every component's, stacked, as affine maps of the offset from the heaviest one's mean."""
+        linear, offsets = np.linalg.inv(self.roots), self.means[self.weights.argmax()] - self.means
+        return np.concatenate([linear, linear @ offsets[..., None]], axis=2).reshape(self.means.size, -1)
 
     @cached_property
     def log_scales(self) -> Floats:
@@ -99,20 +105,28 @@ class Mixture:
 
     def log_components(self, points: Floats) -> Floats:
         """The logarithm of weight times density: shape (k, points)."""
-        if self.variances is not None:
-            squares = -2 * self.means @ points.T
-            squares += np.vecdot(points, points)
-            squares += np.vecdot(self.means, self.means)[:, None]
-            squares /= self.variances[:, None]
-        else:
-            squares, columns = np.empty((len(self), len(points))), points.T.copy()
-            for row, mean, whitener in zip(squares, self.means, self._whiteners, strict=True):
-                whitened = whitener @ (columns - mean[:, None])
-                np.einsum("ij,ij->j", whitened, whitened, out=row)
+        squares = self._squared_distances(points)
         with np.errstate(divide="ignore"):
             offsets = np.log(self.weights) - points.shape[1] * (self.log_scales + np.log(2 * np.pi) / 2)
         squares *= -0.5
         squares += offsets[:, None]
+        return squares
+
+    def _squared_distances(self, points: Floats) -> Floats:
+        """From each mean, in its own component's metric."""
+        lengths = np.vecdot(self.means, self.means)
+        if self.variances is not None and (lengths < FARTHEST_SPHERE**2 * self.variances).all():
+            squares = -2 * self.means @ points.T
+            squares += np.vecdot(points, points)
+            squares += lengths[:, None]
+            squares /= self.variances[:, None]
+            return squares
+        squares, step = np.empty((len(self), len(points))), max(CACHED_NUMBERS // self.means.size, FEWEST_POINTS)
+        columns = np.ones((points.shape[1] + 1, len(points)))
+        np.subtract(points.T, self.means[self.weights.argmax(), :, None], out=columns[:-1])
+        for part in (slice(start, start + step) for start in range(0, len(points), step)):
+            whitened = (self._whiteners @ columns[:, part]).reshape(*self.means.shape, -1)
+            np.einsum("kij,kij->kj", whitened, whitened, out=squares[:, part])
         return squares
 
     def log_density(self, points: Floats) -> Floats:

@@ -170,3 +170,11 @@ def test_a_light_flat_component_keeps_a_place_that_nothing_else_needs(rng):
     X = rng.standard_normal((6000, 8))
     X[:400, 0] = 6 + X[:400, 0] / 20
     assert sr.robust_mixture(X, 2, 0.1, rng=0).weights == pytest.approx([14 / 15, 1 / 15], abs=0.005)
+
+
+@pytest.mark.parametrize("covariance", [np.eye(2), [[2, 1], [1, 1]]])
+def test_density_far_from_the_origin(rng, covariance):
+    means = 1e9 + np.array([[0, 0], [1e5, 3]])
+    X = means[rng.integers(2, size=500)] + rng.standard_normal((500, 2))
+    expected = np.logaddexp(*(multivariate_normal(mean, covariance).logpdf(X) for mean in means)) - np.log(2)
+    np.testing.assert_allclose(Mixture.of([0.5, 0.5], means, [covariance] * 2).log_density(X), expected, atol=1e-8)
