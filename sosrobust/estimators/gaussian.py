@@ -125,7 +125,8 @@ class GaussianEstimate(Labelled):
 def robust_gaussian(X: ArrayLike | Rows, eps: float, rng: Seed = None) -> GaussianEstimate:
     """Estimate the mean and covariance of Gaussian inliers, when a share `eps` of the rows may be adversarial.
 
-    The estimate is affine equivariant. On rows that pass every test it is the sample mean and covariance.
+    The estimate is affine equivariant, unless only the columns' own scales reveal the outliers. On rows that pass every
+    test it is the sample mean and covariance.
 
     Parameters
     ----------

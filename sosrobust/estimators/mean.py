@@ -97,7 +97,8 @@ def robust_mean(
     eps : float in [0, 0.5)
         An upper bound on the share of bad rows.
     covariance : float or array of shape (d, d), optional
-        An upper bound on the inliers' covariance. Without it the estimate is affine equivariant.
+        An upper bound on the inliers' covariance. Without it the estimate is affine equivariant, unless only the
+        columns' own scales reveal the outliers.
     degree : even int or "auto"
         The highest moment that the filter certifies. The error is of order eps^(1 - 1/degree).
     rng : seed or numpy Generator

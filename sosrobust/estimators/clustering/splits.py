@@ -32,9 +32,10 @@ RIDGE = 1e-9
 class Evidence:
     """Why a part was split. All of it is numerical.
 
-    The `test` found `statistic` where one Gaussian gives about `threshold`. A "linear" split is across `direction`,
-    and `overlap` is the density at the cut over that at the lower peak. For a "quadratic" one, `overlap` is the share
-    of the smaller side expected to be astray. `shares` are the two sides' shares of the part.
+    The `test` found `statistic` where one Gaussian gives about `threshold`; a principal axis is tried untested, and has
+    1 for both. A "linear" split is across `direction`, and `overlap` is the density at the cut over that at the lower
+    peak. For a "quadratic" one, `overlap` is the share of the smaller side expected to be astray. `shares` are the two
+    sides' shares of the part.
     """
 
     test: str
