@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sosrobust.cli.layout import layout_of
+from sosrobust.cli.layout import Layout, layout_of
 from sosrobust.errors import InputError
 
 if TYPE_CHECKING:
@@ -90,19 +90,24 @@ def _read_frame(
     return Table(values, names)
 
 
-def _read_text(path: str, header: bool | None) -> "tuple[pl.DataFrame, list[str], NDArray[Any], str]":
-    """The cells as text, the column names, each row's line number, and the delimiter."""
-    import polars as pl
-
+def _body(path: str, header: bool | None) -> tuple[bytes, Layout]:
+    """The lines of data under a header of numbers. One spare column lets a line with one field too many be named."""
     text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError("it is not UTF-8 text. Save it as CSV UTF-8, as Parquet, or as .npy.")
     layout = layout_of(text, header)
-    # One spare column lets a line with one field too many be named.
-    schema = dict.fromkeys(_numbered(layout.width + 1), pl.String)
-    body = "".join(text.split("\n", layout.skipped)[layout.skipped :])
-    content = (layout.delimiter.join(schema) + "\n" + body).encode()
-    cells = pl.read_csv(content, separator=layout.delimiter, schema=schema)
+    text = "".join(text.split("\n", layout.skipped)[layout.skipped :])
+    text = layout.delimiter.join(_numbered(layout.width + 1)) + "\n" + text
+    return text.encode(), layout
+
+
+def _read_text(path: str, header: bool | None) -> "tuple[pl.DataFrame, list[str], NDArray[Any], str]":
+    """The cells as text, the column names, each row's line number, and the delimiter."""
+    import polars as pl
+
+    body, layout = _body(path, header)
+    cells = pl.read_csv(body, separator=layout.delimiter, schema=dict.fromkeys(_numbered(layout.width + 1), pl.String))
+    del body  # each copy of a large file counts towards the peak
     cells = cells.select(pl.all().str.strip_chars().replace("", None))
     filled = cells.select(pl.all().is_not_null()).to_numpy()
     lines = np.arange(len(cells)) + layout.skipped + 1
