@@ -18,6 +18,12 @@ def test_error_is_below_eps_under_each_attack(bias, attack, known):
     assert sum(step.removed for step in fit.rounds) == pytest.approx(1 - fit.weights.mean())
 
 
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_a_pareto_tail_on_gaussian_rows_is_not_taken_for_skewed_inliers(bias, seed):
+    sample = huber(8000, 12, 0.1, "tail", condition=100, rng=1)
+    assert bias(sr.robust_mean(sample.X, 0.1, rng=seed).mean, sample) < 0.06
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_few_bad_rows_deep_among_the_good_are_thinned_and_not_trimmed(bias, seed):
     # Leaving them costs 2 eps, and trimming the farthest rows a little more.

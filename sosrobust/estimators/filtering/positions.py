@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
@@ -137,3 +138,10 @@ def scatter(block: Floats, weights: Floats) -> Floats:
     """sum_i w_i x_i x_iᵀ."""
     scaled = block if (weights == 1).all() else block * np.sqrt(weights).astype(block.dtype)[:, None]
     return scaled.T @ scaled
+
+
+def __getattr__(name: str) -> type:
+    """Results pickled by 0.1.0 look for these two classes here."""
+    if name not in ("Frame", "Subset"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("sosrobust.estimators.filtering.subsets"), name)

@@ -91,7 +91,7 @@ class Mixture:
         return np.linalg.cholesky(self.covariances)
 
     @cached_property
-    def _whiteners(self) -> Floats:
+    def _affine_whiteners(self) -> Floats:
         """Every component's, stacked, as affine maps of the offset from the heaviest one's mean."""
         linear, offsets = np.linalg.inv(self.roots), self.means[self.weights.argmax()] - self.means
         return np.concatenate([linear, linear @ offsets[..., None]], axis=2).reshape(self.means.size, -1)
@@ -125,7 +125,7 @@ class Mixture:
         columns = np.ones((points.shape[1] + 1, len(points)))
         np.subtract(points.T, self.means[self.weights.argmax(), :, None], out=columns[:-1])
         for part in (slice(start, start + step) for start in range(0, len(points), step)):
-            whitened = (self._whiteners @ columns[:, part]).reshape(*self.means.shape, -1)
+            whitened = (self._affine_whiteners @ columns[:, part]).reshape(*self.means.shape, -1)
             np.einsum("kij,kij->kj", whitened, whitened, out=squares[:, part])
         return squares
 

@@ -28,6 +28,8 @@ PEAK = 0.95
 # The inliers count as not Gaussian when a unimodal law leaves less than the first share of a Gaussian's deviance, or
 # less than the second of the surplus above the Gaussian beneath.
 UNEXPLAINED, UNIMODAL_SHARE = 0.05, 0.3
+# A deviance this unlikely speaks against that law, however much worse a Gaussian's is.
+POOR_FIT = 0.01
 # Unless this share of the rows in a smooth surplus would be bad, only the assumption of a Gaussian lets it go, and
 # even then a unimodal law may speak against it.
 MOSTLY_BAD = 0.6
@@ -64,7 +66,8 @@ def gaussian_inliers(
 def _is_unimodal(histogram: Histogram, gaussian: Floats, misfit: float) -> bool:
     """Whether a skewed or heavy-tailed law explains nearly all of the histogram, or most of the Gaussian's surplus."""
     deviance, freedom = histogram.deviance(laws.unimodal_fit(histogram))
-    return deviance - freedom < UNEXPLAINED * histogram.deviance(laws.matched_gaussian(histogram))[0] or any(
+    relative = freedom + UNEXPLAINED * histogram.deviance(laws.matched_gaussian(histogram))[0]
+    return deviance < min(relative, chdtri(freedom, POOR_FIT)) or any(
         histogram.misfit(rival) < UNIMODAL_SHARE * misfit for rival in laws.unimodal_beneath(histogram, gaussian)
     )
 
