@@ -64,6 +64,7 @@ SWITCHES = [
     ("robust_mean: fits from each side", partial(mean, 8000, 8, None), (0.15,), (0.16,)),
     ("robust_mean: columns' own scales", partial(mean, distance=20), (62, 30), (63, 30)),
     ("robust_gaussian: the quadratic test", gaussian, (899, 60), (900, 60)),
+    ("robust_gaussian: starts on principal axes", gaussian, (6000, 8), (6000, 9)),
     ("robust_gaussian: a thinned search", gaussian, (1_677_000, 20), (1_678_000, 20)),
     ("robust_gaussian: rows recomputed in each pass", gaussian, (3_355_000, 20), (3_356_000, 20)),
     ("robust_gaussian: a proof of degree 4", partial(gaussian, proof=True), (488, 30), (490, 30)),
@@ -74,6 +75,8 @@ SWITCHES = [
     ("certify_moments: the basis is not kept", moments, (30_000, 62), (30_000, 63)),
     ("list_decode: degree 4, by columns", listing, (60_000, 42), (60_000, 43)),
     ("list_decode: degree 6, by columns", listing, (200_000, 11), (200_000, 12)),
+    ("robust_mixture: few rows, no shared covariance", mixed, (500, 10, "spherical"), (580, 10, "spherical")),
+    ("robust_mixture: few rows, the search by moments", mixed, (620, 10, "overlapping"), (720, 10, "overlapping")),
     ("robust_mixture: tensors on suspect axes only", mixed, (30_000, 24, "overlapping"), (30_000, 25, "overlapping")),
     ("robust_mixture: certificates for splits", mixed, (20_000, 42, "overlapping"), (20_000, 43, "overlapping")),
 ]

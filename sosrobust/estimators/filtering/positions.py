@@ -72,20 +72,21 @@ class Position:
         values, vectors = np.linalg.eigh(self.covariance)
         return values[::-1][:MOST_DIRECTIONS], vectors.T[::-1][:MOST_DIRECTIONS]
 
-    def principal_axes(self, count: int) -> Floats:
-        """For each set of units, the directions in which the points spread most: shape (sets, count, dimension).
+    @cached_property
+    def principal_axes(self) -> Floats:
+        """For each set of units, the axes of the points' spread, widest first: shape (sets, dimension, dimension).
 
         Their lengths are in proportion to those spreads. Unlike all else here, they are not affine equivariant.
         """
         if self.units is None:
-            return np.empty((0, count, self.dimension))
+            return np.empty((0, self.dimension, self.dimension))
         precisions, axes = np.linalg.eigh(self.units.mT @ self.units)
         precisions = np.maximum(precisions, np.finfo(float).eps * precisions[:, -1:])
-        return (axes.mT * np.sqrt(precisions[:, :1] / precisions)[..., None])[:, :count]
+        return axes.mT * np.sqrt(precisions[:, :1] / precisions)[..., None]
 
     def leading_axes(self) -> Floats:
         """The first few principal axes in each set of units, as unit rows."""
-        return unit(self.principal_axes(LEADING_AXES).reshape(-1, self.dimension))
+        return unit(self.principal_axes[:, :LEADING_AXES].reshape(-1, self.dimension))
 
     @cached_property
     def squared_norms(self) -> Floats:

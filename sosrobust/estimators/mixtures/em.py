@@ -23,7 +23,7 @@ LEAST_NOISE = 1e-6
 TOLERANCE, MAX_STEPS = 3e-6, 300
 # The same while candidates are compared.
 TRIAL_TOLERANCE, TRIAL_STEPS = 1e-4, 40
-# On few rows, the tolerances are those of this many. Smaller gains are far below the sampling noise.
+# On fewer rows than this, a step must gain as much in total as on this many. Less is far below the sampling noise.
 TOLERANCE_ROWS = 1000
 # Rows of lower responsibility are left out of a covariance.
 NEGLIGIBLE = 1e-7

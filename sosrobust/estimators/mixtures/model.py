@@ -20,7 +20,7 @@ from sosrobust.rows import finite_array
 SMALLEST_LOG = -80
 # Added to each variance, as a share of the pooled one, so that a collapsed component stays positive definite.
 RIDGE = 1e-12
-# Within this many deviations of the origin, expanding a sphere's squared distances loses at most 1e-8.
+# Within this many deviations of the origin, expanding a sphere's squared distances errs by about 1e-8.
 FARTHEST_SPHERE = 1e4
 # Points are whitened in parts that fit a core's cache, but are wide enough for a fast product.
 CACHED_NUMBERS, FEWEST_POINTS = 1 << 16, 128

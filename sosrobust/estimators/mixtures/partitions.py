@@ -20,7 +20,7 @@ PROMINENT = 1.5
 
 def partitions(points: Floats, position: Position, count: int, rng: np.random.Generator) -> Iterator[Fit]:
     """Fits of up to `count` groups to the points, whose isotropic position is given. Scores lack a constant."""
-    for axes in position.principal_axes(count - 1):
+    for axes in position.principal_axes[:, : count - 1]:
         projections, spreads = position.project(axes).T.astype(np.float64), np.linalg.norm(axes, axis=1)
         prominent = projections[:, spreads >= min(PROMINENT * spreads[-1], spreads[0])]
         for along in [projections, prominent] * RESTARTS:
